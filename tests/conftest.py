@@ -1,0 +1,38 @@
+"""Keeps the tests away from the user's cache, and gives them small data."""
+
+import os
+
+os.environ.setdefault("OMP_NUM_THREADS", "1")  # pytest runs two processes
+
+import pytest
+from hypothesis import settings
+from support import TINY, write_dataset
+
+from tsl_nb import train
+
+settings.register_profile(
+    "seeded", derandomize=True, deadline=None, max_examples=60, database=None
+)
+settings.load_profile("seeded")
+
+
+@pytest.fixture(scope="session", autouse=True)
+def cache(tmp_path_factory, worker_id):
+    """One cache for all workers, so that each lab model is trained once."""
+    base = tmp_path_factory.getbasetemp()
+    folder = (base if worker_id == "master" else base.parent) / "cache"
+    os.environ["TSL_CACHE"] = str(folder)
+    return folder
+
+
+@pytest.fixture
+def dataset(tmp_path):
+    return write_dataset(tmp_path / "data")
+
+
+@pytest.fixture(scope="session")
+def trained(tmp_path_factory, cache):
+    """A finished run and its data set. Tests must not change either."""
+    root = tmp_path_factory.mktemp("trained")
+    data = write_dataset(root / "data")
+    return train(root / "run", dataset=data, **TINY), data

@@ -1,0 +1,63 @@
+"""Every chapter runs, and the book keeps its shape."""
+
+import ast
+import json
+import re
+
+import pytest
+from support import ROOT, shell
+
+from tsl_nb.running.config import MODELS
+
+NOTEBOOKS = sorted((ROOT / "nbs").glob("[!._]*/*.ipynb"))
+ENTRIES = sorted((ROOT / "nbs").glob("*.ipynb"))
+
+
+def cells(path):
+    return json.loads(path.read_text(encoding="utf-8"))["cells"]
+
+
+@pytest.mark.parametrize("path", NOTEBOOKS, ids=lambda path: path.stem)
+def test_notebook_runs(path):
+    done = shell("nbdev-test", path, "--n-workers", 0, cwd=ROOT)
+    assert done.returncode == 0, done.stdout + done.stderr
+
+
+def test_notebooks_hold_no_outputs_and_no_dead_links():
+    for path in NOTEBOOKS + ENTRIES:
+        base = ROOT if path.stem == "index" else path.parent
+        for cell in cells(path):
+            assert not cell.get("outputs"), path
+            if cell["cell_type"] == "markdown":
+                text = "".join(cell["source"])
+                for link in re.findall(r"\]\((?!http)([\w./-]+)", text):
+                    assert (base / link).exists(), f"{path}: {link}"
+
+
+def test_parameter_cell_is_tagged_and_lists_every_setting():
+    (cell,) = [
+        cell
+        for cell in cells(ROOT / "nbs/train.ipynb")
+        if "parameters" in cell["metadata"].get("tags", [])
+    ]
+    listed = re.findall(r"^(\w+) =", "".join(cell["source"]), re.MULTILINE)
+    settings = {n for kind, _ in MODELS.values() for n in kind.model_fields}
+    assert set(listed) == settings | {"run_dir"}
+
+
+def test_imports_point_one_way():
+    layers = {"task": 0, "data": 1, "encoders": 2, "apgn": 3, "mhst": 4}
+    layers |= {"running": 9}
+    for path in (ROOT / "tsl_nb").glob("*/*.py"):
+        for node in ast.walk(ast.parse(path.read_text(encoding="utf-8"))):
+            if isinstance(node, ast.ImportFrom) and node.module:
+                parts = node.module.removeprefix("tsl_nb.").split(".")
+                if parts[0] in layers:
+                    assert layers[parts[0]] <= layers[path.parent.name], path
+
+
+def test_training_imports_no_notebook_or_plotting_package():
+    code = "import sys, tsl_nb.running.train; print(*sys.modules)"
+    modules = set(shell("python", "-c", code).stdout.split())
+    assert "torch" in modules
+    assert not modules & {"plotly", "IPython", "nbdev", "papermill", "av"}

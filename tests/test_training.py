@@ -1,0 +1,162 @@
+"""What a run promises, for every model."""
+
+import json
+import shutil
+from concurrent.futures import ThreadPoolExecutor
+
+import numpy as np
+import pytest
+import torch
+from support import ROOT, TINY, edit_json, weights
+
+from tsl_nb import InputError, Localizer, train
+from tsl_nb.running.config import MODELS
+from tsl_nb.running.runs import claim_new, open_run
+
+EVERY_MODEL = pytest.mark.parametrize("model", MODELS)
+
+
+@EVERY_MODEL
+def test_it_learns_and_the_video_is_why(model, dataset, tmp_path):
+    given = TINY | {
+        "model": model,
+        "dataset": dataset,
+        "epochs": 60,
+        "clips": 24,
+    }
+    seeing = train(tmp_path / "a", **given).metrics
+    blind = train(tmp_path / "b", **given, zero_video=True).metrics
+    guesses = [blind["test"], *seeing["baselines"].values()]
+    assert seeing["test"]["mIoU"] > 15 + max(s["mIoU"] for s in guesses)
+
+
+@EVERY_MODEL
+def test_the_seed_decides_everything(model, dataset, tmp_path):
+    a, b, c = (
+        train(tmp_path / name, model=model, dataset=dataset, seed=seed, **TINY)
+        for name, seed in [("a", 1), ("b", 1), ("c", 2)]
+    )
+    assert weights(a) == weights(b) != weights(c)
+    assert a.metrics == b.metrics
+
+
+@EVERY_MODEL
+def test_the_paper_preset_trains_at_full_width(model, tmp_path, dataset):
+    given = {
+        "preset": "paper",
+        "epochs": 1,
+        "clips": 8,
+        "pca": 4,
+        "batch_size": 24,
+    }
+    run = train(tmp_path / "run", model=model, dataset=dataset, **given)
+    assert run.config.width == 512
+    assert all(np.isfinite(list(run.history[0]["losses"].values())))
+
+
+def test_the_test_split_leaves_no_trace_in_the_weights(
+    trained, dataset, tmp_path
+):
+    for path in (dataset / "features").glob("test*"):
+        np.save(path, 100 + np.load(path))
+    edit_json(
+        dataset / "test.json",
+        lambda v: v["test0"].update(sentences=["new", "words"]),
+    )
+    assert weights(
+        train(tmp_path / "run", dataset=dataset, **TINY)
+    ) == weights(trained[0])
+
+
+def test_a_run_never_overwrites(trained, tmp_path, monkeypatch):
+    run, data = trained
+    before = weights(run)
+    with pytest.raises(InputError, match="never overwrites"):
+        train(run.folder, dataset=data, **TINY, seed=5)
+    assert weights(run) == before
+
+    monkeypatch.chdir(tmp_path)
+    with ThreadPoolExecutor(8) as pool:
+        assert len(set(pool.map(claim_new, [run.config] * 8))) == 8
+
+
+@EVERY_MODEL
+def test_nan_stops_and_keeps_finite_weights(model, dataset, tmp_path):
+    given = TINY | {"learning_rate": 1e30, "batch_size": 4, "model": model}
+    with pytest.raises(
+        InputError, match=r"NaN or infinite at epoch 1, step \d.*last good"
+    ):
+        train(tmp_path / "run", dataset=dataset, **given)
+    kept = open_run(tmp_path / "run").load_model()
+    assert all(weight.isfinite().all() for weight in kept.parameters())
+    assert not (tmp_path / "run/metrics.json").exists()
+
+
+def test_a_run_keeps_common_glove_words_and_needs_the_file_no_more(
+    dataset, tmp_path
+):
+    rng = np.random.default_rng(0)
+    words = ["gate", *(f"w{i}" for i in range(31_000)), "door", "opens"]
+    lines = (
+        " ".join([w, *map(str, rng.normal(size=4).round(3))]) for w in words
+    )
+    (dataset / "glove.txt").write_text("\n".join(lines))
+    run = train(tmp_path / "run", dataset=dataset, **TINY)
+    assert any("GloVe vectors from" in line for line in run.report["data"])
+    known = run.vocabulary.numbers
+    assert {"gate", "door", "w29000", "lamp"} <= known.keys()
+    assert "w30500" not in known
+
+    features = np.load(dataset / "features/test0.npy")
+    shutil.rmtree(dataset)
+    localizer = Localizer.load(run.folder)
+    assert localizer.model.sentence.vectors.table.dtype == torch.float16
+    gate, zzz, qqq = (
+        localizer.locate(features, w, 20) for w in ("gate", "zzz", "qqq")
+    )
+    assert gate != zzz == qqq
+
+
+@pytest.mark.parametrize(
+    "name", ["config.json", "words.json", "model.safetensors"]
+)
+@pytest.mark.parametrize("damage", ["deleted", "empty", "cut short", "other"])
+def test_a_damaged_run_is_named(trained, tmp_path, name, damage):
+    path = shutil.copytree(trained[0].folder, tmp_path / "run") / name
+    whole = path.read_bytes()
+    contents = {"empty": b"", "cut short": whole[:-20], "other": b'["a"]'}
+    path.unlink() if damage == "deleted" else path.write_bytes(
+        contents[damage]
+    )
+    with pytest.raises(InputError, match=name):
+        Localizer.load(path.parent)
+
+
+STORED = sorted((ROOT / "tests/stored_runs").glob("*/"))
+
+
+@pytest.mark.parametrize("folder", STORED, ids=lambda path: path.name)
+def test_runs_of_released_formats_still_answer_the_same(folder):
+    asked = json.loads((folder / "expected.json").read_text())
+    moments = Localizer.load(folder, "cpu").locate(
+        np.array(asked["features"]),
+        asked["sentences"],
+        asked["duration"],
+        top_k=1,
+    )
+    np.testing.assert_allclose(moments, asked["moments"], atol=1e-2)
+
+
+@EVERY_MODEL
+@pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a GPU")
+def test_a_model_trained_on_a_gpu_answers_alike_on_a_cpu(
+    model, dataset, tmp_path
+):
+    given = TINY | {"model": model, "device": "cuda", "epochs": 40}
+    run = train(tmp_path / "run", dataset=dataset, **given)
+    question = dataset / "features/test0.npy", "someone opens the door", 20, 1
+    cpu, cuda = (
+        Localizer.load(run.folder, d).locate(*question)
+        for d in ("cpu", "cuda")
+    )
+    np.testing.assert_allclose(cpu, cuda, atol=0.1)
