@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['ApgnSettings', 'Proposals', 'ProposalHead', 'Trace', 'APGN']
 
-# %% ../../nbs/4_apgn/04_model.ipynb #35f62ec5
+# %% ../../nbs/4_apgn/04_model.ipynb #14b6c489
 from typing import Literal, NamedTuple
 
 import torch
@@ -34,7 +34,7 @@ from ..encoders.matching import Matcher, contrast_loss
 from ..encoders.sentence import SentenceEncoder
 from ..encoders.video import VideoEncoder
 
-# %% ../../nbs/4_apgn/04_model.ipynb #e60a5126
+# %% ../../nbs/4_apgn/04_model.ipynb #5783fe14
 class ApgnSettings(ModelSettings):
     """APGN's own settings."""
 
@@ -55,7 +55,7 @@ class ApgnSettings(ModelSettings):
     alignment_weight: float = Field(1, ge=0, description="λ3 of Eq. 16")
     boundary_weight: float = Field(1, ge=0, description="λ4 of Eq. 16")
 
-# %% ../../nbs/4_apgn/04_model.ipynb #7231bad0
+# %% ../../nbs/4_apgn/04_model.ipynb #a2367344
 class Proposals(NamedTuple):
     """What APGN worked out, as (sentence, clip, ...). Times are in clips."""
 
@@ -129,7 +129,7 @@ class ProposalHead(nn.Module):
         spans = torch.stack([start, end], dim=-1).clamp(0, len(middle))
         return Ranked.of(spans, scores, found.kept)
 
-# %% ../../nbs/4_apgn/04_model.ipynb #6ac86342
+# %% ../../nbs/4_apgn/04_model.ipynb #9e9839a6
 class Trace(NamedTuple):
     """APGN's intermediate results."""
 

@@ -6,7 +6,7 @@
 __all__ = ['SPLIT_NAMES', 'Dataset', 'entries', 'feature_sources', 'choose_features', 'find_glove', 'open_folder',
            'open_benchmark', 'open_dataset']
 
-# %% ../../nbs/2_data/12_datasets.ipynb #49d2da1a
+# %% ../../nbs/2_data/12_datasets.ipynb #42b1b92d
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -18,7 +18,7 @@ from .records import Findings, Record
 from .shapes import ShapesStore, shapes_splits
 from .workspace import workspace
 
-# %% ../../nbs/2_data/12_datasets.ipynb #7fdb724b
+# %% ../../nbs/2_data/12_datasets.ipynb #cc4addbc
 @dataclass(frozen=True)
 class Dataset:
     """Records by split, their features, and a GloVe file if there is one."""
@@ -34,7 +34,7 @@ def entries(folder: Path) -> list[Path]:
     found = folder.iterdir() if folder.is_dir() else ()
     return sorted(path for path in found if path.name[0] not in "._")
 
-# %% ../../nbs/2_data/12_datasets.ipynb #417a292f
+# %% ../../nbs/2_data/12_datasets.ipynb #d65bb4cd
 def feature_sources(folder: Path) -> list[Path]:
     """The HDF5 files and folders of features that a folder holds."""
     sources = []
@@ -76,7 +76,7 @@ def choose_features(
         "Set features to a part of its name, or to a path"
     )
 
-# %% ../../nbs/2_data/12_datasets.ipynb #999c54bb
+# %% ../../nbs/2_data/12_datasets.ipynb #eb586482
 SPLIT_NAMES = {
     "train": ("train", "training"),
     "val": ("val", "valid", "validation", "dev"),
@@ -123,7 +123,7 @@ def open_folder(
     store = choose_features(sources, features, ("features",))
     return Dataset(splits, store, find_glove(folder))
 
-# %% ../../nbs/2_data/12_datasets.ipynb #9f9dd29c
+# %% ../../nbs/2_data/12_datasets.ipynb #c282c236
 def open_benchmark(
     name: str, benchmark: Benchmark, features: str | None, fps: float | None
 ) -> Dataset:
@@ -166,7 +166,7 @@ def open_benchmark(
     store = choose_features(sources, features, KINDS)
     return Dataset(splits, store, find_glove(*homes, data))
 
-# %% ../../nbs/2_data/12_datasets.ipynb #1ea055ee
+# %% ../../nbs/2_data/12_datasets.ipynb #4d285291
 def open_dataset(
     dataset: str | Path, features: str | None = None, fps: float | None = None
 ) -> Dataset:

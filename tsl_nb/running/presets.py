@@ -5,14 +5,14 @@
 # %% auto #0
 __all__ = ['Values', 'COMPACT', 'paper_recipe', 'DataSize', 'compact_recipe', 'size_of', 'recipe']
 
-# %% ../../nbs/7_running/02_presets.ipynb #ec2c2ba4
+# %% ../../nbs/7_running/02_presets.ipynb #2d798b4f
 import math
 from dataclasses import dataclass
 from typing import Any
 
 Values = dict[str, Any]
 
-# %% ../../nbs/7_running/02_presets.ipynb #e3c26954
+# %% ../../nbs/7_running/02_presets.ipynb #0d32ee3e
 def paper_recipe(model: str, dataset: str) -> Values:
     """The published recipe at the published size."""
     charades = "charades" in dataset.lower()
@@ -41,7 +41,7 @@ def paper_recipe(model: str, dataset: str) -> Values:
         "schedule": "steps",
     }
 
-# %% ../../nbs/7_running/02_presets.ipynb #47744019
+# %% ../../nbs/7_running/02_presets.ipynb #80a4767d
 @dataclass(frozen=True)
 class DataSize:
     """What a recipe may know about the training split."""
@@ -71,10 +71,20 @@ def compact_recipe(data: DataSize) -> Values:
 
 COMPACT: dict[str, Values] = {
     "apgn": {"rank_by": "product", "vote": True},
-    "mhst": {},
+    "mhst": {
+        "merge": "mean",
+        "hypotheses": "pairs",
+        "rank_by": "correlation",
+        "tau": 0.45,
+        "rank_weight": 0,
+        "inter_weight": 0,
+        "intra_weight": 0,
+        "frame_weight": 1,
+        "video_gru": True,
+    },
 }
 
-# %% ../../nbs/7_running/02_presets.ipynb #6aff6ca8
+# %% ../../nbs/7_running/02_presets.ipynb #6e2b48bd
 def size_of(size: str, data: DataSize) -> Values:
     """The size of a model, and its training budget."""
     width, clips, rate, budget, most, steps = {

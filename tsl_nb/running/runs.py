@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['FORMAT', 'check_free', 'claim', 'claim_new', 'checksum', 'Run', 'open_run']
 
-# %% ../../nbs/7_running/04_runs.ipynb #c4bbcbe0
+# %% ../../nbs/7_running/04_runs.ipynb #64657816
 import itertools
 import platform
 import zlib
@@ -28,7 +28,7 @@ from ..data.workspace import workspace
 from ..encoders.interface import Inputs, Model
 from .config import Config, build_model, validate
 
-# %% ../../nbs/7_running/04_runs.ipynb #cc61a29e
+# %% ../../nbs/7_running/04_runs.ipynb #1d35288c
 def check_free(folder: Path) -> None:
     """Stop if `folder` holds anything."""
     if folder.exists() and (not folder.is_dir() or any(folder.iterdir())):
@@ -58,7 +58,7 @@ def claim_new(config: Config) -> Path:
             return claim(workspace().runs / f"{name}{suffix}")
     raise AssertionError
 
-# %% ../../nbs/7_running/04_runs.ipynb #7ec869bb
+# %% ../../nbs/7_running/04_runs.ipynb #e2e3cc65
 FORMAT = 1
 
 
@@ -112,17 +112,15 @@ class Run:
                 f"{path}: is missing. Did the first epoch finish?"
             )
         with reading(str(path)), safe_open(path, "pt") as file:
-            state = {
-                name: file.get_tensor(name).clone() for name in file.keys()
-            }  # noqa: SIM118
+            names = file.keys()
+            state = {name: file.get_tensor(name).clone() for name in names}
             if file.metadata()["checksum"] != checksum(
                 state, self.vocabulary.words
             ):
                 raise InputError(f"{path}: it or words.json is damaged")
         try:
-            with torch.device(
-                "meta"
-            ):  # shapes only: no memory, no random draws
+            # Shapes only: no memory, and no random draws.
+            with torch.device("meta"):
                 model = build_model(self.config, self.inputs)
             model.load_state_dict(state, assign=True)
         except (RuntimeError, TypeError, ValueError):
@@ -141,7 +139,7 @@ class Run:
     def report(self) -> Any:
         return read_json(self.folder / "report.json")
 
-# %% ../../nbs/7_running/04_runs.ipynb #bde7fa72
+# %% ../../nbs/7_running/04_runs.ipynb #e7b35251
 def open_run(folder: str | Path) -> Run:
     """The run that was saved in `folder`."""
     folder = Path(folder).expanduser()

@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['TrainingSettings', 'rate_factor', 'update_average', 'Diverged', 'pick_device', 'Epoch', 'fit']
 
-# %% ../../nbs/7_running/01_training.ipynb #ed062726
+# %% ../../nbs/7_running/01_training.ipynb #d33e0855
 import copy
 import math
 from collections.abc import Iterator
@@ -23,7 +23,7 @@ from ..data.files import InputError
 from ..data.workspace import progress
 from ..encoders.interface import Model, Settings
 
-# %% ../../nbs/7_running/01_training.ipynb #ad0fc4c3
+# %% ../../nbs/7_running/01_training.ipynb #24682d36
 class TrainingSettings(Settings):
     """Settings of the training loop."""
 
@@ -54,7 +54,7 @@ class TrainingSettings(Settings):
         "auto", description="auto takes a GPU if there is one"
     )
 
-# %% ../../nbs/7_running/01_training.ipynb #5412cfbf
+# %% ../../nbs/7_running/01_training.ipynb #fa648d4c
 def rate_factor(schedule: str, done: float, losses: list[float]) -> float:
     """The share of the peak rate, `done` of the way, after these epochs' losses."""
     if schedule == "trapezoid":
@@ -69,7 +69,7 @@ def rate_factor(schedule: str, done: float, losses: list[float]) -> float:
             factor, waited = factor / 10, 0
     return factor
 
-# %% ../../nbs/7_running/01_training.ipynb #bc284365
+# %% ../../nbs/7_running/01_training.ipynb #4a50d758
 @torch.no_grad()
 def update_average(
     average: Model, model: Model, decay: float, step: int
@@ -81,7 +81,7 @@ def update_average(
         max(1 - decay, 1 / step),
     )
 
-# %% ../../nbs/7_running/01_training.ipynb #8881c368
+# %% ../../nbs/7_running/01_training.ipynb #19547dc3
 class Diverged(InputError):
     """Training met a NaN. `model` has the weights from before that step."""
 
@@ -105,7 +105,7 @@ def pick_device(name: str) -> torch.device:
     on_gpu = name != "cpu" and torch.cuda.is_available()
     return torch.device("cuda" if on_gpu else "cpu")
 
-# %% ../../nbs/7_running/01_training.ipynb #1c96e9c0
+# %% ../../nbs/7_running/01_training.ipynb #93090e47
 @dataclass(frozen=True)
 class Epoch:
     """The state of training after one epoch."""
