@@ -19,7 +19,8 @@ from support import BIN, TINY, edit_json, tsl, weights, write_dataset
 from tsl_nb import InputError, Localizer, train
 from tsl_nb.data.annotations import read_annotations
 from tsl_nb.data.cache import cached_clips
-from tsl_nb.data.features import open_store, resample
+from tsl_nb.data.features import open_store
+from tsl_nb.data.windows import Windowing, resample
 
 SPLITS = ("train", "val", "test")
 
@@ -245,6 +246,7 @@ BUILD = """
 import os, signal, sys, time
 from tsl_nb.data.cache import cached_clips
 from tsl_nb.data.features import open_store
+from tsl_nb.data.windows import Windowing
 store = open_store(sys.argv[1])
 read = store.read
 def slow(key):
@@ -254,7 +256,8 @@ def slow(key):
     time.sleep(0.02)
     return read(key)
 store.read = slow
-print(cached_clips(store, sorted(store.names), 7)[0].sum())
+seconds = dict.fromkeys(sorted(store.names), 20)
+print(cached_clips(store, seconds, 7, Windowing())[0].sum())
 """
 
 
@@ -270,12 +273,13 @@ def test_killed_and_concurrent_cache_builds_give_right_data(dataset):
     outputs = [p.communicate()[0].split() for p in [build(""), build("")]]
 
     store = open_store(dataset / "features")
-    keys = sorted(store.names)
+    keys = dict.fromkeys(sorted(store.names), 20)
     expected = np.stack([resample(store.read(key), 7) for key in keys])
     assert sorted(map(len, outputs)) == [1, len(keys) + 1]  # one of them built
     assert {lines[-1] for lines in outputs} == {str(expected.sum())}
-    assert (cached_clips(store, keys, 7)[0] == expected).all()
-    assert cached_clips(store, keys, 9)[0].shape[1] == 9
+    assert (cached_clips(store, keys, 7, Windowing())[0] == expected).all()
+    assert cached_clips(store, keys, 9, Windowing())[0].shape[1] == 9
+    assert len(cached_clips(store, keys, 9, Windowing(10))[0]) == 3 * len(keys)
 
 
 @given(st.integers(1, 90), st.integers(1, 90))

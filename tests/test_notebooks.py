@@ -47,7 +47,7 @@ def test_parameter_cell_is_tagged_and_lists_every_setting():
 
 def test_imports_point_one_way():
     layers = {"task": 0, "data": 1, "encoders": 2, "apgn": 3, "mhst": 4}
-    layers |= {"running": 9}
+    layers |= {"running": 9, "videos": 9}
     for path in (ROOT / "tsl_nb").glob("*/*.py"):
         for node in ast.walk(ast.parse(path.read_text(encoding="utf-8"))):
             if isinstance(node, ast.ImportFrom) and node.module:
@@ -60,4 +60,5 @@ def test_training_imports_no_notebook_or_plotting_package():
     code = "import sys, tsl_nb.running.train; print(*sys.modules)"
     modules = set(shell("python", "-c", code).stdout.split())
     assert "torch" in modules
-    assert not modules & {"plotly", "IPython", "nbdev", "papermill", "av"}
+    assert not modules & {"plotly", "IPython", "nbdev", "papermill"}
+    assert not modules & {"av", "transformers", "anywidget"}

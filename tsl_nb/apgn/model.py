@@ -30,7 +30,7 @@ from ..data.batches import Batch
 from ..encoders.coattention import CoAttention
 from ..encoders.interface import Inputs, Model, ModelSettings, Ranked
 from ..encoders.layers import Dropout, mlp, only_where
-from ..encoders.matching import Matcher, contrast_loss
+from ..encoders.matching import Matcher, contrast_loss, match
 from ..encoders.sentence import SentenceEncoder
 from ..encoders.video import VideoEncoder
 
@@ -115,7 +115,7 @@ class ProposalHead(nn.Module):
             * boundary_loss(offsets, proposals, span, fore),
         }
 
-    def rank(self, found: Proposals) -> Ranked:
+    def rank(self, found: Proposals, presence: Tensor | None = None) -> Ranked:
         inside, score = found.foreground.sigmoid(), found.score.sigmoid()
         spans, scores = {
             "score": (found.refined, score),
@@ -127,7 +127,7 @@ class ProposalHead(nn.Module):
         start = spans[..., 0].clamp(max=middle - 0.01)
         end = spans[..., 1].clamp(min=middle + 0.01)
         spans = torch.stack([start, end], dim=-1).clamp(0, len(middle))
-        return Ranked.of(spans, scores, found.kept)
+        return Ranked.of(spans, scores, found.kept, presence)
 
 # %% ../../nbs/4_apgn/04_model.ipynb #9e9839a6
 class Trace(NamedTuple):
@@ -180,4 +180,8 @@ class APGN(Model):
         return {name: loss.mean() for name, loss in each.items()}
 
     def rank(self, batch: Batch) -> Ranked:
-        return self.head.rank(self(batch).found)
+        videos, key, _, found = self(batch)
+        if key is None:
+            return self.head.rank(found)
+        logits = match(videos.index_select(0, batch.video), key)
+        return self.head.rank(found, logits.logsumexp(dim=1))

@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['Batch', 'Examples', 'shuffled', 'strangers', 'training_batches']
 
-# %% ../../nbs/2_data/16_batches.ipynb #e9301a28
+# %% ../../nbs/2_data/16_batches.ipynb #a108eac9
 from collections.abc import Iterator
 from dataclasses import dataclass
 
@@ -15,14 +15,16 @@ from torch import Tensor
 
 from ..task.spans import Array
 
-# %% ../../nbs/2_data/16_batches.ipynb #2984a71b
+# %% ../../nbs/2_data/16_batches.ipynb #6a6a25d0
 @dataclass(frozen=True)
 class Batch:
     """Sentences, their videos and perhaps their labels. Times are in clips."""
 
     clips: Tensor  # (video, clip, feature)
     video: Tensor  # (sentence,): a row of `clips`
-    words: Tensor  # (sentence, word): word numbers, 0 after the end
+    words: (
+        Tensor  # (sentence, word) numbers, or a vector each; 0 after the end
+    )
     span: Tensor | None = None  # (sentence, 2)
     frame: Tensor | None = None  # (sentence,)
     negatives: Tensor | None = None  # like `words`, but about other videos
@@ -32,7 +34,7 @@ class Batch:
         parts = vars(self).items()
         return Batch(**{k: v.to(device) for k, v in parts if v is not None})
 
-# %% ../../nbs/2_data/16_batches.ipynb #3436941a
+# %% ../../nbs/2_data/16_batches.ipynb #21daccbe
 @dataclass(frozen=True)
 class Examples:
     """A split, ready to be cut into batches. The fields are a `Batch`'s."""
@@ -42,6 +44,7 @@ class Examples:
     words: Array
     span: Array | None = None
     frame: Array | None = None
+    source: Array | None = None  # where `video` is a window: of which video
 
     def __len__(self) -> int:
         return len(self.video)
@@ -49,11 +52,19 @@ class Examples:
     def sentences(self, rows: Array) -> Tensor:
         """The words at `rows`, with no more padding than they need."""
         words = self.words[rows]
+        if words.ndim == 3:  # from a pretrained encoder
+            return torch.from_numpy(words)
         return torch.from_numpy(words[:, words.any(axis=0)]).long()
 
-    def batch(self, rows: Array, negatives: Array | None = None) -> Batch:
-        """The batch of the sentences at `rows`."""
-        videos, video = np.unique(self.video[rows], return_inverse=True)
+    def batch(
+        self,
+        rows: Array,
+        negatives: Array | None = None,
+        video: Array | None = None,
+    ) -> Batch:
+        """The sentences at `rows`, about their own videos or about `video`."""
+        video = self.video[rows] if video is None else video
+        videos, video = np.unique(video, return_inverse=True)
         labels = {"span": self.span, "frame": self.frame}
         return Batch(
             torch.from_numpy(self.clips[videos]),
@@ -67,7 +78,7 @@ class Examples:
             },
         )
 
-# %% ../../nbs/2_data/16_batches.ipynb #5ed686f8
+# %% ../../nbs/2_data/16_batches.ipynb #70594ea8
 def shuffled(video: Array, together: int, rng: np.random.Generator) -> Array:
     """A random order of sentences, in groups that share a video."""
     order = np.lexsort((rng.random(len(video)), video))
@@ -86,7 +97,7 @@ def strangers(video: Array, rng: np.random.Generator) -> Array | None:
     if own[0] == len(video):
         return None
     draw = rng.integers(len(video) - own)
-    return order[draw + own * (draw >= first)]
+    return np.asarray(order[draw + own * (draw >= first)])
 
 
 def training_batches(
@@ -94,6 +105,7 @@ def training_batches(
 ) -> Iterator[Batch]:
     """One epoch, in batches of `size` sentences."""
     order = shuffled(examples.video, together, rng)
-    others = strangers(examples.video, rng)
+    source = examples.video if examples.source is None else examples.source
+    others = strangers(source, rng)
     for rows in np.split(order, range(size, len(order), size)):
         yield examples.batch(rows, None if others is None else others[rows])

@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['digest', 'cache_slot', 'Survey', 'survey', 'open_entry', 'cached_clips']
 
-# %% ../../nbs/2_data/10_cache.ipynb #4eb15ef9
+# %% ../../nbs/2_data/10_cache.ipynb #3315a098
 import hashlib
 import shutil
 from collections.abc import Callable, Iterator
@@ -16,12 +16,13 @@ from pathlib import Path
 import numpy as np
 from filelock import FileLock
 
-from .features import Store, resample
+from .features import Store
 from .files import InputError, atomic, read_json, write_json
+from .windows import Windowing
 from .workspace import progress, workspace
 from ..task.spans import Array
 
-# %% ../../nbs/2_data/10_cache.ipynb #d9a9e826
+# %% ../../nbs/2_data/10_cache.ipynb #7d34f1a2
 def digest(*parts: object) -> str:
     """A short name for some values."""
     return hashlib.sha256(repr(parts).encode()).hexdigest()[:20]
@@ -39,7 +40,7 @@ def cache_slot(what: str, stamp: str) -> Iterator[Path]:
                     (shutil.rmtree if old.is_dir() else Path.unlink)(old)
         yield folder / f"{what}-{stamp}"
 
-# %% ../../nbs/2_data/10_cache.ipynb #1fb078e2
+# %% ../../nbs/2_data/10_cache.ipynb #951005e1
 @dataclass
 class Survey:
     """The shape of each video's features, or why they cannot be used."""
@@ -54,7 +55,9 @@ class Survey:
 
 
 def survey(
-    store: Store, keys: list[str], keep: Callable[[Array], object] = id
+    store: Store,
+    keys: list[str],
+    keep: Callable[[str, Array], object] | None = None,
 ) -> Survey:
     """Read these videos one at a time, handing each to `keep`."""
     found = Survey()
@@ -65,35 +68,46 @@ def survey(
             found.faults.append(str(error))
             continue
         found.rows[key], found.widths[key] = features.shape
-        keep(features)
+        if keep:
+            keep(key, features)
     return found
 
-# %% ../../nbs/2_data/10_cache.ipynb #da36c456
-def open_entry(entry: Path, clips: int) -> tuple[Array, Survey] | None:
+# %% ../../nbs/2_data/10_cache.ipynb #2cdc4055
+def open_entry(
+    entry: Path, windows: int, clips: int
+) -> tuple[Array, Survey] | None:
     """A finished entry, mapped into memory; nothing if it is not whole."""
     try:
         found = Survey(**read_json(entry.with_suffix(".json")))
         values = np.memmap(entry.with_suffix(".f32"), np.float32, "r")
-        shape = len(found.rows), clips, max(found.widths.values())
+        shape = windows, clips, max(found.widths.values())
         return np.asarray(values).reshape(shape), found
     except (OSError, ValueError, TypeError):
         return None
 
 
 def cached_clips(
-    store: Store, keys: list[str], clips: int
+    store: Store, durations: dict[str, float], clips: int, windowing: Windowing
 ) -> tuple[Array, Survey]:
-    """These videos as (video, clip, width); empty unless the survey is sound."""
-    what = digest(store.identity, clips)
-    stamp = digest("version 1", keys, store.stamp(keys))
-    with cache_slot(f"clips{what}", stamp) as entry:
-        if opened := open_entry(entry, clips):
+    """These videos' windows as (window, clip, width); empty unless all is sound."""
+    keys = list(durations)
+    counts = [len(windowing.of(seconds)) for seconds in durations.values()]
+    cut = [(k, durations[k], windowing) for k, n in zip(keys, counts) if n > 1]
+
+    def current() -> str:
+        return digest("version 1", keys, cut, store.stamp(keys))
+
+    stamp = current()
+    with cache_slot(f"clips{digest(store.identity, clips)}", stamp) as entry:
+        if opened := open_entry(entry, sum(counts), clips):
             return opened
         with atomic(entry.with_suffix(".f32")) as file:
-            found = survey(
-                store, keys, lambda x: file.write(resample(x, clips).data)
-            )
-            if stamp != digest("version 1", keys, store.stamp(keys)):
+
+            def write(key: str, features: Array) -> None:
+                file.write(windowing.cut(features, durations[key], clips).data)
+
+            found = survey(store, keys, write)
+            if stamp != current():
                 raise InputError(
                     f"{store.source}: changed while being read. Try again"
                 )
@@ -101,6 +115,6 @@ def cached_clips(
             entry.with_suffix(".f32").unlink()
             return np.empty((0, clips, 0), np.float32), found
         write_json(entry.with_suffix(".json"), asdict(found))
-        opened = open_entry(entry, clips)
+        opened = open_entry(entry, sum(counts), clips)
         assert opened
         return opened

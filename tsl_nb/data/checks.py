@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['hold_out', 'count', 'check_overlap', 'usable', 'check_splits', 'videos_of', 'check_lengths', 'check_features']
 
-# %% ../../nbs/2_data/13_checks.ipynb #db5fccaa
+# %% ../../nbs/2_data/13_checks.ipynb #31abf74b
 import hashlib
 from collections import Counter
 from dataclasses import replace
@@ -16,7 +16,7 @@ from .cache import Survey
 from .datasets import Dataset
 from .records import Findings, Record, repair
 
-# %% ../../nbs/2_data/13_checks.ipynb #e42b9b44
+# %% ../../nbs/2_data/13_checks.ipynb #224221af
 def hold_out(records: list[Record]) -> tuple[list[Record], list[Record]]:
     """Split training records by video, nine to one."""
     keys = sorted(
@@ -45,7 +45,7 @@ def check_overlap(splits: dict[str, list[Record]], findings: Findings) -> None:
                     "warning" if split == "val" else "error", what, key
                 )
 
-# %% ../../nbs/2_data/13_checks.ipynb #f6ad6a2a
+# %% ../../nbs/2_data/13_checks.ipynb #f7ca3227
 def usable(dataset: Dataset, split: str) -> list[Record]:
     """A split, repaired; train and val lose the videos with no features."""
     findings, store = dataset.findings, dataset.store
@@ -67,8 +67,8 @@ def usable(dataset: Dataset, split: str) -> list[Record]:
         some = ", ".join(sorted(store.names)[:3]) or "nothing"
         what = f"{split}: no video is in {store.source}, which has {some}"
         findings.add("error", what, records[0].place)
-    for r in {r.key: r for r in records if not r.duration}.values():
-        if r.key in store:
+    for r in {r.key: r for r in records if r.key in store}.values():
+        if not r.duration:
             what = "videos with no duration (add it to the annotations)"
             findings.add("error", what, r.place)
     return records if tested else [r for r in records if r.key in store]
@@ -91,12 +91,15 @@ def check_splits(dataset: Dataset) -> Dataset:
     return replace(dataset, splits=splits)
 
 
-def videos_of(dataset: Dataset) -> list[str]:
-    """The videos of all splits that have features, in a fixed order."""
-    keys = {r.key for records in dataset.splits.values() for r in records}
-    return sorted(key for key in keys if key in dataset.store)
+def videos_of(dataset: Dataset) -> dict[str, float]:
+    """The duration of each video that has features, in a fixed order."""
+    records = (r for split in dataset.splits.values() for r in split)
+    durations = {
+        r.key: r.duration or 0 for r in records if r.key in dataset.store
+    }
+    return dict(sorted(durations.items()))
 
-# %% ../../nbs/2_data/13_checks.ipynb #7a09bc16
+# %% ../../nbs/2_data/13_checks.ipynb #fbb46df9
 def check_lengths(
     rows: dict[str, int], seconds: dict[str, float], findings: Findings
 ) -> None:
@@ -144,6 +147,5 @@ def check_features(dataset: Dataset, found: Survey) -> None:
             if width != usual:
                 what = f"{source}: features that are not {usual} wide like the rest"
                 findings.add("error", what, f"{key} is {width} wide")
-    records = [r for split in dataset.splits.values() for r in split]
-    seconds = {r.key: r.duration for r in records if r.duration}
+    seconds = {key: s for key, s in videos_of(dataset).items() if s}
     check_lengths(found.rows, seconds, findings)

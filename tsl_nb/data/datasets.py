@@ -121,6 +121,7 @@ def open_folder(
     if not (sources or features):
         raise InputError(f"{folder}: has no features/ folder and no HDF5 file")
     store = choose_features(sources, features, ("features",))
+    splits = {name: store.with_durations(r) for name, r in splits.items()}
     return Dataset(splits, store, find_glove(folder))
 
 # %% ../../nbs/2_data/12_datasets.ipynb #c282c236

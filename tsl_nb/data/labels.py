@@ -5,19 +5,21 @@
 # %% auto #0
 __all__ = ['keep_label', 'Corpus']
 
-# %% ../../nbs/2_data/17_labels.ipynb #bc6e1a81
+# %% ../../nbs/2_data/17_labels.ipynb #f991623f
 from collections import Counter
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from random import Random
 
 import numpy as np
 
 from .batches import Examples
 from .records import Record
+from .towers import FrozenText
+from .windows import Windowing
 from .words import Vocabulary
 from ..task.spans import Array, to_clips
 
-# %% ../../nbs/2_data/17_labels.ipynb #ff528e1d
+# %% ../../nbs/2_data/17_labels.ipynb #0988687b
 def keep_label(records: list[Record], label: str, seed: int) -> list[Record]:
     """The records that can give this kind of label, with that label alone."""
     kept, seen = [], Counter[tuple[str, str]]()
@@ -29,9 +31,7 @@ def keep_label(records: list[Record], label: str, seed: int) -> list[Record]:
         elif r.frame is not None:
             kept.append(replace(r, spans=()))
         elif spans:
-            seen[r.key, r.sentence] += (
-                1  # repeats draw apart, whatever the order
-            )
+            seen[r.key, r.sentence] += 1  # so that repeats draw apart
             rng = Random(
                 f"{seed} {r.key} {r.sentence} {seen[r.key, r.sentence]}"
             )
@@ -40,34 +40,55 @@ def keep_label(records: list[Record], label: str, seed: int) -> list[Record]:
             )
     return kept
 
-# %% ../../nbs/2_data/17_labels.ipynb #57a57e5e
+# %% ../../nbs/2_data/17_labels.ipynb #f41f67fb
 @dataclass(frozen=True)
 class Corpus:
-    """The clips of all videos, and a vocabulary."""
+    """The clips of all videos, and a way to encode sentences."""
 
-    clips: Array  # (video, clip, feature)
-    rows: dict[str, int]  # a video's row in `clips`, by key
-    vocabulary: Vocabulary
+    clips: Array  # (window, clip, feature)
+    rows: dict[str, int]  # a video's first row in `clips`, by key
+    text: Vocabulary | FrozenText
+    windowing: Windowing = field(default_factory=Windowing)
 
     def questions(self, records: list[Record]) -> Examples:
         """Examples with no labels."""
         video = np.array([self.rows[r.key] for r in records])
-        words = self.vocabulary.encode([r.sentence for r in records])
-        return Examples(self.clips, video, words)
+        return Examples(
+            self.clips, video, self.text.encode([r.sentence for r in records])
+        )
+
+    def placed(
+        self, duration: float, start: float, end: float
+    ) -> list[list[float]]:
+        """Rows of: a window's number and length, and the label's times in it."""
+        windows = self.windowing.of(duration)
+        if len(windows) == 1:
+            return [[0, duration, start, end]]
+        held = windows[:, 1].clip(max=end) - windows[:, 0].clip(min=start)
+        return [
+            [float(number), b - a, max(start, a) - a, min(end, b) - a]
+            for number in np.flatnonzero(held >= held.max() - 1e-9)
+            for a, b in [windows[number]]
+        ]
 
     def lessons(self, records: list[Record]) -> Examples:
         """Labelled examples, from the result of `keep_label`."""
-        clips = self.clips.shape[1]
-        if not records[0].spans:
-            frame, duration = np.array(
-                [(r.frame, r.duration) for r in records]
-            ).T
-            return replace(
-                self.questions(records), frame=to_clips(frame, duration, clips)
-            )
-        each = [replace(r, spans=(span,)) for r in records for span in r.spans]
-        spans = np.array([r.spans[0] for r in each])
-        durations = np.array([[r.duration] for r in each])
-        return replace(
-            self.questions(each), span=to_clips(spans, durations, clips)
+        each = [
+            (r, place)
+            for r in records
+            for label in r.spans or [(r.frame or 0, r.frame or 0)]
+            for place in self.placed(r.duration or 0, *label)
+        ]
+        table = np.array([place for _, place in each])
+        times = to_clips(table[:, 2:], table[:, 1:2], self.clips.shape[1])
+        found = self.questions([r for r, _ in each])
+        found = replace(
+            found,
+            video=found.video + table[:, 0].astype(int),
+            source=found.video,
+        )
+        return (
+            replace(found, span=times)
+            if records[0].spans
+            else replace(found, frame=times[:, 0])
         )

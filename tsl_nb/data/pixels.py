@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['SIDE', 'PAINT', 'SIDES', 'poses', 'render', 'to_gif', 'moments', 'extract']
 
-# %% ../../nbs/2_data/05_pixels.ipynb #c94d9f04
+# %% ../../nbs/2_data/05_pixels.ipynb #4b2700ed
 import io
 import zlib
 
@@ -16,7 +16,7 @@ from PIL import Image
 from .scenes import COLOURS, FPS, Scene
 from ..task.spans import Array
 
-# %% ../../nbs/2_data/05_pixels.ipynb #5cdba3a3
+# %% ../../nbs/2_data/05_pixels.ipynb #03580fec
 SIDE = 48  # pixels
 
 
@@ -44,7 +44,7 @@ def poses(scene: Scene, actor: int) -> Array:
     fidget = rng.normal(size=pose.shape) * np.c_[[0.4, 0.4, 0.2, 0.07]]
     return np.asarray(pose + fidget, dtype=np.float32)
 
-# %% ../../nbs/2_data/05_pixels.ipynb #836bd05d
+# %% ../../nbs/2_data/05_pixels.ipynb #5b95c1d8
 PAINT = dict(
     zip(
         COLOURS,
@@ -73,7 +73,7 @@ def render(scene: Scene) -> Array:
         x, y, radius, angle = poses(scene, actor)[..., None, None]
         columns = (np.floor(x) + patch).clip(0, SIDE - 1)
         rows = (np.floor(y) + patch[:, None]).clip(0, SIDE - 1)
-        outside = np.float32(-np.inf)
+        outside: Array = np.full(1, -np.inf, np.float32)
         for side, reach in enumerate(SIDES[shape]):
             facing = angle + 2 * np.pi * side / len(SIDES[shape])
             along = (columns - x) * np.cos(facing) - reach * radius
@@ -81,7 +81,7 @@ def render(scene: Scene) -> Array:
         cover = np.clip(0.5 - outside, 0, 1)
         frame, i, j = lit = np.nonzero(cover > 0.1)
         row, column = rows[frame, i, 0], columns[frame, 0, j]
-        paint = cover[lit][:, None] * np.float32(PAINT[colour])
+        paint = cover[lit][:, None] * np.array(PAINT[colour], np.float32)
         film[frame, row.astype(int), column.astype(int)] = paint
     return film
 
@@ -101,7 +101,7 @@ def to_gif(film: Array, zoom: int = 5) -> bytes:
     )
     return gif.getvalue()
 
-# %% ../../nbs/2_data/05_pixels.ipynb #658ae1ce
+# %% ../../nbs/2_data/05_pixels.ipynb #268f52a6
 def moments(film: Array) -> Array:
     """Size, x, y, m2, m3 and m4 of each hue, as (frame, hue, 6), complex."""
     brightness = film[..., 0] | film[..., 1] | film[..., 2]
@@ -127,7 +127,7 @@ def moments(film: Array) -> Array:
         columns.append(total(power) / total(abs(power)).clip(min=1e-6))
     return rearrange(columns, "k (frame hue) -> frame hue k", hue=8)[:, 1:7]
 
-# %% ../../nbs/2_data/05_pixels.ipynb #f4ceb7d7
+# %% ../../nbs/2_data/05_pixels.ipynb #1a160dac
 def extract(film: Array) -> Array:
     """Features of a film, as (time, 84): one row for every two frames."""
     state = moments(film)

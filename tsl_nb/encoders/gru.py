@@ -5,14 +5,14 @@
 # %% auto #0
 __all__ = ['run_steps', 'Recurrence', 'BiGRU']
 
-# %% ../../nbs/3_encoders/02_gru.ipynb #2a56e366
+# %% ../../nbs/3_encoders/02_gru.ipynb #3953e43d
 from typing import Any
 
 import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
 
-# %% ../../nbs/3_encoders/02_gru.ipynb #8d6ec74b
+# %% ../../nbs/3_encoders/02_gru.ipynb #d21ea2a6
 def run_steps(
     inputs: Tensor, weight: Tensor, bias: Tensor
 ) -> tuple[Tensor, Tensor, Tensor, Tensor]:
@@ -38,7 +38,7 @@ def run_steps(
         torch.lerp(n_t, old, z, out=new)
     return h, s, rz, n
 
-# %% ../../nbs/3_encoders/02_gru.ipynb #506d1d82
+# %% ../../nbs/3_encoders/02_gru.ipynb #e5c8faec
 class Recurrence(torch.autograd.Function):
     """The states of a GRU, from inputs that are already projected."""
 
@@ -69,7 +69,7 @@ class Recurrence(torch.autograd.Function):
         gates[..., 2, :] = by_n * d_h[1:]  # now it is the gradient of a
         return d_s, d_weight, d_bias
 
-# %% ../../nbs/3_encoders/02_gru.ipynb #520a8afd
+# %% ../../nbs/3_encoders/02_gru.ipynb #7906232f
 class BiGRU(nn.Module):
     """A bidirectional GRU whose two directions together are `width` wide."""
 
@@ -86,26 +86,21 @@ class BiGRU(nn.Module):
 
     def projection(self) -> tuple[Tensor, Tensor]:
         """The weight and bias that turn an input into a, for both directions."""
-        return self.both("weight_ih").flatten(0, 1), self.both(
-            "bias_ih"
-        ).flatten()
+        weight, bias = self.both("weight_ih"), self.both("bias_ih")
+        return weight.flatten(0, 1), bias.flatten()
 
     def recur(self, a: Tensor, real: Tensor | None = None) -> Tensor:
         """The states, from projected inputs (sequence, step, 3 * width)."""
         weight = self.both("weight_hh")
         a = a.to(weight.dtype)
         if real is not None:
-            gate = (
-                torch.arange(a.shape[-1], device=a.device) // weight.shape[-1]
-            )
-            a = a.addcmul(
-                (~real[..., None]).to(a), 1e4 * (gate % 3 == 1).to(a)
-            )
+            channel = torch.arange(a.shape[-1], device=a.device)
+            is_z = (channel // weight.shape[-1] % 3 == 1).to(a)
+            a = a.addcmul((~real[..., None]).to(a), 1e4 * is_z)
         ahead, back = a.transpose(0, 1).chunk(2, dim=-1)
         a = torch.stack([ahead, back.flip(0)], dim=1)
-        ahead, back = Recurrence.apply(a, weight, self.both("bias_hh")).unbind(
-            1
-        )
+        states = Recurrence.apply(a, weight, self.both("bias_hh"))  # type: ignore[no-untyped-call]
+        ahead, back = states.unbind(dim=1)
         both = [ahead.transpose(0, 1), back.flip(0).transpose(0, 1)]
         return torch.cat(both, dim=-1)
 

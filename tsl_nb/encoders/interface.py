@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['Settings', 'ModelSettings', 'Inputs', 'Ranked', 'Model']
 
-# %% ../../nbs/3_encoders/00_interface.ipynb #81373657
+# %% ../../nbs/3_encoders/00_interface.ipynb #0361800a
 from abc import ABC, abstractmethod
 from dataclasses import dataclass
 from typing import ClassVar, Literal, NamedTuple, Self
@@ -16,7 +16,7 @@ from torch import Tensor, nn
 
 from ..data.batches import Batch
 
-# %% ../../nbs/3_encoders/00_interface.ipynb #acd5fb69
+# %% ../../nbs/3_encoders/00_interface.ipynb #1f1190a6
 class Settings(BaseModel):
     """Named values that are checked once and never change."""
 
@@ -70,22 +70,33 @@ class Inputs:
     """The sizes that the data decide."""
 
     feature_width: int
-    words: int  # rows of the word table
+    words: int  # rows of the word table; 0 if batches bring their own vectors
     word_width: int | None = None  # of frozen word vectors, if there are any
 
-# %% ../../nbs/3_encoders/00_interface.ipynb #2b3df905
+# %% ../../nbs/3_encoders/00_interface.ipynb #5df74312
 class Ranked(NamedTuple):
     """Guesses for each sentence, best first, in clips."""
 
     spans: Tensor  # (sentence, guess, 2)
     scores: Tensor  # (sentence, guess): 0 to 1, or -1 where there is no guess
+    presence: Tensor  # (sentence,): a logit; higher for a video that suits it
 
     @classmethod
-    def of(cls, spans: Tensor, scores: Tensor, real: Tensor) -> "Ranked":
-        """Sort the `real` spans by score."""
-        scores = torch.where(real, scores, -1)
+    def of(
+        cls,
+        spans: Tensor,
+        scores: Tensor,
+        real: Tensor,
+        presence: Tensor | None = None,
+    ) -> "Ranked":
+        """Sort the `real` spans by score, and clamp the scores."""
+        scores = torch.where(real, scores, -torch.inf)
         scores, order = scores.sort(dim=1, descending=True, stable=True)
-        return cls(spans.take_along_dim(order[..., None], dim=1), scores)
+        return cls(
+            spans.take_along_dim(order[..., None], dim=1),
+            torch.where(real.gather(1, order), scores.clamp(0, 1), -1),
+            spans.new_zeros(len(spans)) if presence is None else presence,
+        )
 
 
 class Model(nn.Module, ABC):

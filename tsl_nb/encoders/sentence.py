@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['WordVectors', 'Sentences', 'SentenceEncoder']
 
-# %% ../../nbs/3_encoders/04_sentence.ipynb #98a29107
+# %% ../../nbs/3_encoders/04_sentence.ipynb #6e0ebe22
 from typing import NamedTuple
 
 import torch
@@ -17,7 +17,7 @@ from .interface import Inputs, ModelSettings
 from .layers import Dropout, positions
 from .video import SelfAttention
 
-# %% ../../nbs/3_encoders/04_sentence.ipynb #2cec0d59
+# %% ../../nbs/3_encoders/04_sentence.ipynb #a1f4ddb0
 class WordVectors(nn.Module):
     """Word numbers to vectors: frozen ones if there are any, else learned."""
 
@@ -35,12 +35,14 @@ class WordVectors(nn.Module):
             )
 
     def forward(self, words: Tensor) -> Tensor:
+        if words.ndim == 3:
+            return words * (0.4 * words.shape[2] ** 0.5)
         if self.training:
             lost = torch.rand(words.shape, device=words.device) < self.forget
             words = words.masked_fill(lost, UNKNOWN)
         return nn.functional.embedding(words, self.table)
 
-# %% ../../nbs/3_encoders/04_sentence.ipynb #b03bdb34
+# %% ../../nbs/3_encoders/04_sentence.ipynb #3238e3de
 class Sentences(NamedTuple):
     """Encoded sentences."""
 
@@ -66,11 +68,12 @@ class SentenceEncoder(nn.Module):
         self.gru = BiGRU(width, width)
 
     def forward(self, words: Tensor) -> Sentences:
-        real = words > 0
+        real = words.any(dim=2) if words.ndim == 3 else words > 0
         x = self.vectors(words).to(self.project.weight.dtype)
         x = self.project(self.dropout(x))
         if self.attention is not None:
-            x = self.attention(x + 0.3 * positions(*x.shape[1:], like=x), real)
+            code = positions(x.shape[1], x.shape[2], like=x)
+            x = self.attention(x + 0.3 * code, real)
         states = self.gru(x, real)
         ahead, back = states.chunk(2, dim=-1)
         whole = torch.cat([ahead[:, -1], back[:, 0]], dim=-1)

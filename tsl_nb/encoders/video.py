@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['Normaliser', 'SelfAttention', 'VideoEncoder']
 
-# %% ../../nbs/3_encoders/03_video.ipynb #0e91492a
+# %% ../../nbs/3_encoders/03_video.ipynb #138d0c47
 import numpy as np
 import torch
 import torch.nn.functional as F
@@ -17,7 +17,7 @@ from .interface import ModelSettings
 from .layers import Dropout, positions
 from ..task.spans import Array
 
-# %% ../../nbs/3_encoders/03_video.ipynb #0db9f92f
+# %% ../../nbs/3_encoders/03_video.ipynb #2ecc7111
 class Normaliser(nn.Module):
     """Standardises features, and may keep their principal components only."""
 
@@ -55,7 +55,7 @@ class Normaliser(nn.Module):
         clips = (clips - self.mean).mul_(self.scale)
         return clips if self.components is None else clips @ self.components
 
-# %% ../../nbs/3_encoders/03_video.ipynb #830192d0
+# %% ../../nbs/3_encoders/03_video.ipynb #33770353
 class SelfAttention(nn.Module):
     """Multi-head self-attention, with a residual connection."""
 
@@ -76,7 +76,7 @@ class SelfAttention(nn.Module):
         x = self.norm(x + self.merge(rearrange(seen, "b h t d -> b t (h d)")))
         return x
 
-# %% ../../nbs/3_encoders/03_video.ipynb #ad5b08c6
+# %% ../../nbs/3_encoders/03_video.ipynb #b8f9a8ed
 class VideoEncoder(nn.Module):
     """(video, clip, feature) to (video, clip, width)."""
 
@@ -95,5 +95,5 @@ class VideoEncoder(nn.Module):
             x = torch.zeros_like(x)
         x = x - self.settings.centre * x.mean(dim=1, keepdim=True)
         x = self.project(self.dropout(x))
-        x = self.gru(self.attention(x + positions(*x.shape[1:], like=x)))
+        x = self.gru(self.attention(x + positions(x.shape[1], x.shape[2], x)))
         return x

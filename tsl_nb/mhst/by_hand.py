@@ -51,7 +51,7 @@ Merge = Callable[
     [Tensor, Tensor, Tensor], Tensor
 ]  # left, right, right's share
 
-# %% ../../nbs/5_mhst/01_by_hand.ipynb #7f5158a7
+# %% ../../nbs/5_mhst/01_by_hand.ipynb #6c934ab3
 def pair_score(
     a: Node, b: Node, relevance: Relevance, s: TreeSettings
 ) -> float:
@@ -70,7 +70,7 @@ def merge_best(
 ) -> list[Node]:
     """The new nodes of round `number`."""
     pairs = [(a, b) for a, b in pairwise(frontier) if a.end == b.start]
-    pairs.sort(key=lambda pair: -pair_score(*pair, relevance, s))
+    pairs.sort(key=lambda pair: -pair_score(pair[0], pair[1], relevance, s))
     new, taken = [], set[Node]()
     for a, b in pairs[: math.ceil(s.alpha * len(pairs) - 1e-9)]:
         if a not in taken and b not in taken:

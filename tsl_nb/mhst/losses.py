@@ -66,7 +66,7 @@ def intra_loss(
     hinge = margin - relevance.gather(1, column) + relevance.gather(1, drawn)
     return mean_where(positive.gather(1, column) & apart.any(-1), hinge.relu())
 
-# %% ../../nbs/5_mhst/05_frame_losses.ipynb #e3e42f1a
+# %% ../../nbs/5_mhst/05_frame_losses.ipynb #aa2e1682
 def frame_loss(
     scores: Tensor, spans: Tensor, real: Tensor, holders: Tensor
 ) -> Tensor:

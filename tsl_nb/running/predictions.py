@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['Windows', 'prediction_lines', 'challenge_lines', 'as_windows', 'read_predictions', 'evaluate']
 
-# %% ../../nbs/7_running/05_predictions.ipynb #19493de8
+# %% ../../nbs/7_running/05_predictions.ipynb #7403da28
 import json
 import re
 from collections import Counter
@@ -15,7 +15,7 @@ from typing import Any
 
 import numpy as np
 
-from ..data.annotations import as_number, fields
+from ..data.annotations import as_id, as_number, fields
 from ..data.files import InputError, read_json, read_json_lines, read_text
 from ..data.records import Findings, Record, video_key
 from tsl_nb.task.metrics import (
@@ -27,7 +27,7 @@ from tsl_nb.task.metrics import (
 )
 from ..task.spans import Array
 
-# %% ../../nbs/7_running/05_predictions.ipynb #380483f8
+# %% ../../nbs/7_running/05_predictions.ipynb #0dfdcc4b
 Windows = Sequence[Sequence[float]]  # rows of start, end and score
 
 
@@ -46,7 +46,7 @@ def prediction_lines(
     )
     return "".join(json.dumps(line) + "\n" for line in lines)
 
-# %% ../../nbs/7_running/05_predictions.ipynb #d4c37643
+# %% ../../nbs/7_running/05_predictions.ipynb #86e77034
 def challenge_lines(
     path: Path, records: list[Record]
 ) -> Iterator[tuple[str, Any]]:
@@ -77,7 +77,7 @@ def as_windows(value: Any, place: str) -> Windows:
         raise InputError(f"{place}: expected a list of [start, end, score]")
     return [[as_number(number, place) for number in row] for row in value]
 
-# %% ../../nbs/7_running/05_predictions.ipynb #8a522d08
+# %% ../../nbs/7_running/05_predictions.ipynb #0f7d2122
 def read_predictions(
     path: Path, records: list[Record], findings: Findings
 ) -> list[Windows]:
@@ -95,7 +95,7 @@ def read_predictions(
     answers: dict[str, Windows] = {}
     for place, line in lines:
         line = fields(line, place, "qid", "pred_relevant_windows")
-        qid = str(line["qid"])
+        qid = str(as_id(line["qid"]))
         if qid not in by_qid:
             findings.add(
                 "warning", "predictions for unknown qids, ignored", place
@@ -104,7 +104,7 @@ def read_predictions(
         record = by_qid[qid]
         if qid in answers:
             raise InputError(f"{place}: a second prediction for qid {qid}")
-        if video_key(str(line.get("vid", record.video))) != record.key:
+        if video_key(str(as_id(line.get("vid", record.video)))) != record.key:
             raise InputError(
                 f"{place}: qid {qid} is about video {line['vid']} here, but "
                 f"about {record.video} in {record.place}"
@@ -120,7 +120,7 @@ def read_predictions(
             findings.add("missing", what, f"qid {record.qid}")
     return [answers.get(qid, []) for qid in by_qid]
 
-# %% ../../nbs/7_running/05_predictions.ipynb #30f71d06
+# %% ../../nbs/7_running/05_predictions.ipynb #f570281b
 def evaluate(
     records: Sequence[Record],
     answers: Sequence[Windows],

@@ -78,6 +78,7 @@ class Run:
     inputs: Inputs
     vocabulary: Vocabulary
     extractor: dict[str, Any]
+    text_encoder: dict[str, Any]  # its name and fingerprint, or nothing
 
     def save_description(self) -> None:
         packages = ("tsl_nb", "torch", "numpy", "accelerate", "safetensors")
@@ -91,6 +92,7 @@ class Run:
             "settings": self.config.model_dump(),
             "inputs": asdict(self.inputs),
             "extractor": self.extractor,
+            "text_encoder": self.text_encoder,
             "versions": versions,
         }
         write_json(self.folder / "config.json", description)
@@ -156,7 +158,7 @@ def open_run(folder: str | Path) -> Run:
                 f"this one reads up to {FORMAT}. Upgrade tsl_nb"
             )
         config, inputs = validate(saved["settings"]), Inputs(**saved["inputs"])
-        extractor = dict(saved["extractor"])
+        pretrained = dict(saved["extractor"]), dict(saved["text_encoder"])
     except InputError as error:
         raise InputError(f"{path}: {error}") from None
     except (KeyError, TypeError, ValueError, AttributeError) as error:
@@ -167,5 +169,9 @@ def open_run(folder: str | Path) -> Run:
     ):
         raise InputError(f"{folder / 'words.json'}: is not a list of words")
     return Run(
-        folder, config, inputs, Vocabulary(words, config.max_words), extractor
+        folder,
+        config,
+        inputs,
+        Vocabulary(words, config.max_words),
+        *pretrained,
     )

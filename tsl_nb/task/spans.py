@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['Array', 'Spans', 'length', 'iou', 'to_clips', 'to_seconds', 'nms', 'vote']
 
-# %% ../../nbs/1_task/01_spans.ipynb #22d7e15d
+# %% ../../nbs/1_task/01_spans.ipynb #0c18084b
 from typing import TYPE_CHECKING, Any, TypeVar
 
 import numpy as np
@@ -17,7 +17,7 @@ if TYPE_CHECKING:  # scoring must start without the cost of importing torch
 Array = NDArray[Any]
 Spans = TypeVar("Spans", Array, "Tensor")
 
-# %% ../../nbs/1_task/01_spans.ipynb #a7cd9f13
+# %% ../../nbs/1_task/01_spans.ipynb #850d197c
 def length(spans: Spans) -> Spans:
     """How long each span is. A reversed span has no length."""
     return (spans[..., 1] - spans[..., 0]).clip(min=0)
@@ -30,7 +30,7 @@ def iou(a: Spans, b: Spans) -> Spans:
     shared = (end - start).clip(min=0)
     return shared / (length(a) + length(b) - shared).clip(min=1e-12)
 
-# %% ../../nbs/1_task/01_spans.ipynb #e4dc8739
+# %% ../../nbs/1_task/01_spans.ipynb #c84e8c54
 def to_clips(seconds: Array, duration: Array, clips: int) -> Array:
     """Times in seconds as times in clips."""
     return np.asarray(seconds / duration * clips)
@@ -40,7 +40,7 @@ def to_seconds(times: Array, duration: Array, clips: int) -> Array:
     """Times in clips as times in seconds, never outside the video."""
     return np.asarray((times / clips).clip(0, 1) * duration)
 
-# %% ../../nbs/1_task/01_spans.ipynb #388db6d8
+# %% ../../nbs/1_task/01_spans.ipynb #5fe3c6e7
 def nms(
     spans: Array, scores: Array, threshold: float, keep: int
 ) -> tuple[Array, Array]:
@@ -61,7 +61,7 @@ def nms(
         overlap[rows, best] = 2  # worse than any other guess
     return np.stack(picked, axis=1), np.stack(picked_scores, axis=1)
 
-# %% ../../nbs/1_task/01_spans.ipynb #09548bf0
+# %% ../../nbs/1_task/01_spans.ipynb #28b13bf2
 def vote(answers: Array, spans: Array, scores: Array) -> Array:
     """Move each answer to the weighted mean of the guesses that overlap it."""
     overlap = iou(answers[:, :, None], spans[:, None])  # sentence answer guess
