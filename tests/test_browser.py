@@ -90,7 +90,8 @@ def test_labelling_and_playing_in_jupyterlab(page, lab, tmp_path):
         "from tsl_nb import Labeller, Moment\nLabeller('videos', 'mine/train.csv')",
         "Labeller('videos', 'mine/train.csv')",
         "from pathlib import Path\nfrom tsl_nb.videos.results import Results\n"
-        f"Results(Path('videos/007.mp4'), 12, [{NASTY!r}], [[Moment(6.5, 9, 0.8), Moment(1, 3, 0.1)]])",
+        f"Results(Path('videos/007.mp4'), 12, [{NASTY!r}], "
+        "[[Moment(6.5, 9, 0.8), Moment(1, 3, 0.1)]])",
     ]
     book = nbformat.v4.new_notebook(
         cells=list(map(nbformat.v4.new_code_cell, sources))

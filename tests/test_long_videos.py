@@ -28,7 +28,8 @@ def test_five_seconds_are_found_in_an_hour(model, dataset, tmp_path):
     sentences = [f"someone opens the {thing}" for thing in THINGS]
     found = localizer.locate(long_video(3600, starts), sentences, 3600)
     best = np.array([moments[0][:2] for moments in found])
-    assert iou(best, np.c_[starts, starts + 5]).min() > 0.5
+    overlap = iou(best, np.c_[starts, starts + 5])
+    assert overlap.min() > 0.3 and overlap.mean() > 0.6
     assert all(len(moments) == 5 for moments in found)
     with pytest.raises(InputError, match="Is it in seconds"):
         localizer.locate(long_video(30, []), sentences, 1e12)

@@ -19,7 +19,8 @@ def write_clock(path, codec="libx264", stamps=None, turn=0, **options):
     stamps = np.arange(0, 24, 0.04) if stamps is None else stamps
     with av.open(str(path), "w", options=options) as file:
         stream = file.add_stream(codec, 25, {"g": "50"})
-        stream.width, stream.height, stream.bit_rate = 64, 32, 400_000
+        coder = stream.codec_context
+        coder.width, coder.height, coder.bit_rate = 64, 32, 400_000
         if turn:
             stream.set_display_rotation(turn)
         for time in stamps:

@@ -34,7 +34,9 @@ def load_part(kind: str, name: str, **options: Any) -> Any:
     transformers = needs("transformers")
     transformers.logging.set_verbosity_error()
     load = getattr(transformers, kind).from_pretrained
+    bars = transformers.logging  # a download deserves one
     for local in (True, False):
+        (bars.disable_progress_bar if local else bars.enable_progress_bar)()
         try:
             return load(
                 name,

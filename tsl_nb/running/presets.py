@@ -130,15 +130,10 @@ def recipe(
     model: str, preset: str, size: str, dataset: str, data: DataSize
 ) -> Values:
     """The settings that a preset and a size stand for."""
-    if model == "joined":  # its teacher's recipe, and its student's model
-        mhst, apgn = (
-            recipe(m, preset, size, dataset, data) for m in ("mhst", "apgn")
-        )
-        return mhst | apgn | {"epochs": mhst["epochs"]}
     sized = size_of(size, data, model) | time_scale(data)
     if preset == "compact":
         values = compact_recipe(data) | COMPACT[model] | sized
-        return values | ({"vote": False} if data.paired else {})
+        return values | ({"vote": False, "nms": 0.01} if data.paired else {})
     return paper_recipe(model, dataset) | (
         time_scale(data) if size == "paper" else sized
     )

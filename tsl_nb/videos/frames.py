@@ -48,7 +48,6 @@ def opened(path: Path) -> Iterator[tuple[Any, Any]]:
         with av.open(
             str(path.absolute()),
             container_options=options,
-            metadata_errors="ignore",
         ) as file:
             cover = av.stream.Disposition.attached_pic
             streams = [
@@ -56,7 +55,7 @@ def opened(path: Path) -> Iterator[tuple[Any, Any]]:
             ]
             if not streams or streams[0].codec_context is None:
                 raise InputError(f"{path}: has no picture that can be decoded")
-            streams[0].thread_type = "AUTO"
+            streams[0].codec_context.thread_type = "AUTO"
             yield file, streams[0]
     except av.FFmpegError as error:
         cause = (

@@ -31,7 +31,8 @@ def encode(frames: Iterable[tuple[float, Image]], side: int = 480) -> bytes:
         for number, (time, picture) in enumerate(frames):
             if number == 0:
                 zoom = min(1, side / max(picture.size))
-                stream.width, stream.height = (
+                codec = stream.codec_context
+                codec.width, codec.height = (
                     2 * max(1, round(n * zoom / 2)) for n in picture.size
                 )
             frame = av.VideoFrame.from_image(picture)

@@ -28,7 +28,7 @@ from .extraction import extract_one, open_extractor
 from .frames import opened
 from .results import Results
 
-# %% ../../nbs/8_videos/03_search.ipynb #656e3ef6
+# %% ../../nbs/8_videos/03_search.ipynb #45c0dfc1
 def features_of(
     path: Path, towers: Towers, description: dict[str, Any]
 ) -> tuple[Array, float]:
@@ -45,14 +45,17 @@ def features_of(
 def untrained_moments(
     features: Array, duration: float, words: Any, top_k: int
 ) -> list[list[Moment]]:
-    """The untrained search, on a whole video at its own frame rate."""
+    """The untrained search, on a whole video at its own frame rate.
+
+    Its answers do not overlap: a part of the first is no second moment.
+    """
     clips, answers = torch.from_numpy(features)[None], []
     size = max(1, 2**13 // len(features))
     for rows in np.split(np.arange(len(words)), range(size, len(words), size)):
         ranked = search(
             clips.expand(len(rows), -1, -1), torch.from_numpy(words[rows])
         )
-        spans, scores = best_spans(ranked, 0.3, top_k)
+        spans, scores = best_spans(ranked, 0, top_k)
         answers += as_moments(
             spans * duration / len(features),
             scores,

@@ -59,6 +59,7 @@ def toy_model(folder: Path, seed: int = 0) -> Path:
     size = {"hidden_size": 32, "intermediate_size": 64}
     size |= {"num_hidden_layers": 1, "num_attention_heads": 2}
     hf.logging.set_verbosity_error()
+    hf.logging.disable_progress_bar()
     config = hf.SiglipConfig(
         text_config=size
         | {"vocab_size": len(words), "max_position_embeddings": 16},
@@ -67,6 +68,7 @@ def toy_model(folder: Path, seed: int = 0) -> Path:
     with torch.random.fork_rng(devices=[]):
         torch.manual_seed(seed)
         model = hf.SiglipModel(config)
+    model.vision_model.embeddings.position_embedding.weight.data.zero_()
     for part in (
         model,
         hf.SiglipImageProcessorPil(size={"height": 16, "width": 16}),
