@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: train test setup lint export check
+.PHONY: train test setup lint bench export check
 
 train: .venv/.core  ## Train APGN on the built-in videos, and print the scores
 	$(BIN)/tsl train --model apgn --dataset shapes
@@ -15,6 +15,9 @@ lint: .venv/.dev
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
+
+bench: .venv/.dev  ## Time everything, on fresh inputs; about ten minutes
+	$(BIN)/tsl bench
 
 export: .venv/.dev  ## After editing notebooks: remake tsl_nb/ and README.md
 	$(BIN)/nbstripout --keep-id $$(find nbs -name "*.ipynb")

@@ -10,7 +10,10 @@ import torch
 from support import ROOT, TINY, edit_json, weights
 
 from tsl_nb import InputError, Localizer, train
-from tsl_nb.running.config import MODELS
+from tsl_nb.data.batches import Batch
+from tsl_nb.data.crops import random_crop
+from tsl_nb.encoders.interface import Inputs
+from tsl_nb.running.config import MODELS, build_model, configure
 from tsl_nb.running.runs import claim_new, open_run
 
 EVERY_MODEL = pytest.mark.parametrize("model", MODELS)
@@ -149,10 +152,12 @@ def test_runs_of_released_formats_still_answer_the_same(folder):
 
 @EVERY_MODEL
 @pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a GPU")
+@pytest.mark.parametrize("precision", ["float32", "bfloat16"])
 def test_a_model_trained_on_a_gpu_answers_alike_on_a_cpu(
-    model, dataset, tmp_path
+    model, precision, dataset, tmp_path
 ):
     given = TINY | {"model": model, "device": "cuda", "epochs": 40}
+    given |= {"precision": precision}
     run = train(tmp_path / "run", dataset=dataset, **given)
     question = dataset / "features/test0.npy", "someone opens the door", 20, 1
     cpu, cuda = (
@@ -160,3 +165,27 @@ def test_a_model_trained_on_a_gpu_answers_alike_on_a_cpu(
         for d in ("cpu", "cuda")
     )
     np.testing.assert_allclose(cpu, cuda, atol=0.1)
+
+
+@EVERY_MODEL
+@pytest.mark.parametrize("preset", ["compact", "paper"])
+def test_mixed_precision_follows_float32(model, preset, dataset, tmp_path):
+    given = TINY | {"model": model, "preset": preset, "dataset": dataset}
+    full, half = (
+        train(tmp_path / name, **given, precision=name).history[0]["losses"]
+        for name in ("float32", "bfloat16")
+    )
+    assert half != full and half == pytest.approx(full, rel=0.15)
+
+
+@pytest.mark.parametrize("preset", ["compact", "paper"])
+def test_off_the_cpu_apgn_never_reads_a_value_back(preset):
+    """Tensors on the meta device have no values, so any look at one fails."""
+    config = configure({"preset": preset, "size": "lab", "clips": 8})
+    words, meta = torch.ones(3, 4).long(), torch.device("meta")
+    batch = Batch(
+        torch.ones(2, 8, 6), torch.tensor([0, 1, 1]), words, torch.ones(3, 2)
+    )
+    model = build_model(config, Inputs(6, 9)).to(meta)
+    sum(model.losses(random_crop(batch.to(meta), 0.3)).values()).backward()
+    assert all(weight.grad.is_meta for weight in model.parameters())

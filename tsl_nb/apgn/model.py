@@ -29,7 +29,7 @@ from tsl_nb.apgn.proposals import (
 from ..data.batches import Batch
 from ..encoders.coattention import CoAttention
 from ..encoders.interface import Inputs, Model, ModelSettings, Ranked
-from ..encoders.layers import Dropout, mlp, only_where
+from ..encoders.layers import Dropout, mlp, only_where, precise
 from ..encoders.matching import Matcher, contrast_loss, match
 from ..encoders.sentence import SentenceEncoder
 from ..encoders.video import VideoEncoder
@@ -89,7 +89,7 @@ class ProposalHead(nn.Module):
 
     def forward(self, x: Tensor, span: Tensor | None = None) -> Proposals:
         """In training, the clips of the true `span` propose as well."""
-        logits = self.classifier(x)[..., 0]
+        logits = precise(self.classifier(x)[..., 0])
         kept = keep_clips(logits, self.settings.proposals)
         if span is not None:
             kept = kept | foreground(span, x.shape[1])
@@ -99,7 +99,9 @@ class ProposalHead(nn.Module):
             p = layer(p, kept)
         score = only_where(kept, self.scorer, p)[..., 0]  # Eq. 12
         offsets = only_where(kept, self.corrector, p)  # Eq. 13
-        return Proposals(logits, kept, proposals, score, offsets)
+        return Proposals(
+            logits, kept, proposals, precise(score), precise(offsets)
+        )
 
     def losses(self, found: Proposals, span: Tensor) -> dict[str, Tensor]:
         """The four weighted terms of Eq. 16, for each sentence."""

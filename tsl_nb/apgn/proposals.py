@@ -5,14 +5,14 @@
 # %% auto #0
 __all__ = ['centres', 'foreground', 'keep_clips', 'convolve', 'BoundaryRegressor']
 
-# %% ../../nbs/4_apgn/01_proposals.ipynb #92a6f904
+# %% ../../nbs/4_apgn/01_proposals.ipynb #c60800d9
 import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
 
-from ..encoders.layers import only_where
+from ..encoders.layers import only_where, precise
 
-# %% ../../nbs/4_apgn/01_proposals.ipynb #2b9f5ad4
+# %% ../../nbs/4_apgn/01_proposals.ipynb #87d5525d
 def centres(clips: int, like: Tensor) -> Tensor:
     """The time of each clip's centre."""
     return torch.arange(clips, device=like.device) + 0.5
@@ -25,13 +25,13 @@ def foreground(span: Tensor, clips: int) -> Tensor:
     middle = span.mean(dim=1, keepdim=True).floor().clamp(0, clips - 1)
     return inside | (time == middle + 0.5)
 
-# %% ../../nbs/4_apgn/01_proposals.ipynb #25c9bfbc
+# %% ../../nbs/4_apgn/01_proposals.ipynb #618f3829
 def keep_clips(logits: Tensor, at_least: int) -> Tensor:
     """Clips that are called foreground or are among the `at_least` best."""
     order = logits.argsort(dim=1, descending=True, stable=True)
     return (logits > 0).scatter(1, order[:, :at_least], True)
 
-# %% ../../nbs/4_apgn/01_proposals.ipynb #5c6a16ad
+# %% ../../nbs/4_apgn/01_proposals.ipynb #6d375872
 def convolve(layer: nn.Module, x: Tensor, needed: Tensor) -> Tensor:
     """`layer` on each needed clip with its two neighbours; zeros at the ends."""
     padded = F.pad(x, (0, 0, 1, 1))
@@ -60,6 +60,6 @@ class BoundaryRegressor(nn.Module):
         for depth, layer in enumerate(self.layers):
             x = convolve(layer, x.relu() if depth else x, needed[depth])
         clips = x.shape[1]
-        to_start, to_end = (clips * (x - 2).sigmoid()).unbind(dim=-1)
+        to_start, to_end = (clips * (precise(x) - 2).sigmoid()).unbind(dim=-1)
         time = centres(clips, like=x)
         return torch.stack([time - to_start, time + to_end], dim=-1)

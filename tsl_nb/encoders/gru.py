@@ -106,7 +106,7 @@ class BiGRU(nn.Module):
 
     def forward(self, x: Tensor, real: Tensor | None = None) -> Tensor:
         """(sequence, step, width). `real` is false at padded steps."""
-        if x.is_cuda and real is None:
+        if not x.is_cpu and real is None:
             states: Tensor = self.gru(x)[0]
             return states
         return self.recur(F.linear(x, *self.projection()), real)

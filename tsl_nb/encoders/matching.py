@@ -12,6 +12,8 @@ from collections.abc import Callable
 import torch
 from torch import Tensor, nn
 
+from .layers import precise
+
 # %% ../../nbs/3_encoders/06_matching.ipynb #e8232a04
 class Matcher(nn.Module):
     """MHST Eq. 1, as a key for each sentence."""
@@ -29,9 +31,9 @@ class Matcher(nn.Module):
 
 def match(x: Tensor, key: Tensor) -> Tensor:
     """The logits of (sentence, item, width) under (sentence, width) keys."""
-    return (x @ key[..., None])[..., 0]
+    return precise(key[:, None] @ x.mT)[:, 0]
 
-# %% ../../nbs/3_encoders/06_matching.ipynb #1b3acba8
+# %% ../../nbs/3_encoders/06_matching.ipynb #7c5edcc3
 def relevance_to(
     key: Tensor, logits: Tensor | None = None
 ) -> Callable[[Tensor], Tensor]:
@@ -46,6 +48,6 @@ def contrast_loss(
     videos: Tensor, video: Tensor, key: Tensor, target: Tensor
 ) -> Tensor:
     """For each sentence, how badly it picks `target` among all clips."""
-    logits = torch.einsum("vtd,sd->svt", videos, key)
+    logits = precise(torch.einsum("sd,vtd->svt", key, videos))
     own = logits.take_along_dim(video[:, None, None], dim=1)[:, 0]
     return logits.flatten(1).logsumexp(dim=1) - (target * own).sum(dim=1)

@@ -51,7 +51,8 @@ Merge = Callable[
     [Tensor, Tensor, Tensor], Tensor
 ]  # left, right, right's share
 
-# %% ../../nbs/5_mhst/01_by_hand.ipynb #6c934ab3
+# %% ../../nbs/5_mhst/01_by_hand.ipynb #ddb23e80
+@torch.no_grad()
 def pair_score(
     a: Node, b: Node, relevance: Relevance, s: TreeSettings
 ) -> float:

@@ -16,7 +16,7 @@ from torch import Tensor, nn
 from ..data.batches import Batch
 from ..encoders.gru import BiGRU
 from ..encoders.interface import Inputs, Model, ModelSettings, Ranked
-from ..encoders.layers import Dropout
+from ..encoders.layers import Dropout, precise
 from tsl_nb.encoders.matching import (
     Matcher,
     contrast_loss,
@@ -108,7 +108,7 @@ class Confidence(nn.Module):
         self.gain = nn.Parameter(torch.zeros(())) if reads_mass else None
 
     def forward(self, features: Tensor, mass: Tensor) -> Tensor:
-        logits: Tensor = self.layer(features)[..., 0]
+        logits: Tensor = precise(self.layer(features)[..., 0])
         # One input among hundreds needs a large scale to be learned as fast.
         return logits if self.gain is None else logits + 100 * self.gain * mass
 
@@ -165,7 +165,7 @@ class MHST(Model):
     def forward(self, batch: Batch) -> Trace:
         s = self.settings
         sentence = self.dropout(self.sentence(batch.words).whole)
-        videos = self.dropout(self.video(batch.clips))
+        videos = precise(self.dropout(self.video(batch.clips)))
         leaves, key = (
             videos.index_select(0, batch.video),
             self.matcher(sentence),

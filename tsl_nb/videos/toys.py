@@ -63,7 +63,7 @@ def toy_model(folder: Path, seed: int = 0) -> Path:
     config = hf.SiglipConfig(
         text_config=size
         | {"vocab_size": len(words), "max_position_embeddings": 16},
-        vision_config=size | {"image_size": 16, "patch_size": 2},
+        vision_config=size | {"image_size": 4, "patch_size": 1},
     )
     with torch.random.fork_rng(devices=[]):
         torch.manual_seed(seed)
@@ -71,7 +71,7 @@ def toy_model(folder: Path, seed: int = 0) -> Path:
     model.vision_model.embeddings.position_embedding.weight.data.zero_()
     for part in (
         model,
-        hf.SiglipImageProcessorPil(size={"height": 16, "width": 16}),
+        hf.SiglipImageProcessorPil(size={"height": 4, "width": 4}),
         hf.PreTrainedTokenizerFast(
             tokenizer_object=splitter, pad_token="[PAD]", unk_token="[UNK]"
         ),
