@@ -25,13 +25,15 @@ def sparse_table(
     top = int(level.max()) if x.is_cpu else x.shape[1].bit_length() - 1
     levels, base = [x], torch.zeros_like(level)  # base: where its level begins
     for k in range(top):  # two runs of 2**k clips make one twice as long
-        base = base + (level > k) * levels[-1].shape[1]
-        runs = F.max_pool2d(levels[-1].mT[:, :, None], (1, 2), 1, 0, (1, 2**k))
-        levels.append(runs[:, :, 0].mT)
+        runs = levels[-1]
+        base = base + (level > k) * runs.shape[1]
+        if runs.requires_grad:  # the same maxima, with a cheaper gradient
+            runs = F.max_pool2d(runs.mT[:, :, None], (1, 2), 1, 0, (1, 2**k))
+            levels.append(runs[:, :, 0].mT)
+        else:
+            levels.append(runs[:, : -(2**k)].maximum(runs[:, 2**k :]))
     table = torch.cat(levels, dim=1)
-    base = (
-        base + table.shape[1] * torch.arange(len(x), device=x.device)[:, None]
-    )
+    base += table.shape[1] * torch.arange(len(x), device=x.device)[:, None]
     rows = torch.stack([base + first, base + last + 1 - 2**level], dim=-1)
     return table.flatten(0, 1), rows
 
@@ -68,7 +70,7 @@ class ProposalEncoder(nn.Module):
 
         return only_where(kept, describe, rows)
 
-# %% ../../nbs/4_apgn/02_consolidation.ipynb #b4662ae8
+# %% ../../nbs/4_apgn/02_consolidation.ipynb #769c1577
 def literal_proposal(
     encoder: ProposalEncoder, x: Tensor, span: Tensor
 ) -> Tensor:
@@ -92,7 +94,7 @@ class EdgeConvolution(nn.Module):
         both = torch.cat([theta_1 - theta_2, theta_2])
         own, sent = only_where(kept, lambda x: x @ both.T, p).chunk(2, dim=-1)
         sent = sent + kept[..., None].to(sent.dtype).log()  # -inf unless kept
-        return (own + sent.max(dim=1, keepdim=True).values).relu()
+        return (own + sent.max(dim=1, keepdim=True).values).relu_()
 
 # %% ../../nbs/4_apgn/02_consolidation.ipynb #a5b5c913
 def literal_edges(layer: EdgeConvolution, p: Tensor) -> Tensor:

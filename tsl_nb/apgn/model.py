@@ -94,14 +94,27 @@ class ProposalHead(nn.Module):
         if span is not None:
             kept = kept | foreground(span, x.shape[1])
         proposals = self.regressor(x, kept)
-        p = self.encoder(x, proposals.detach(), kept)
-        for layer in self.graph:
-            p = layer(p, kept)
-        score = only_where(kept, self.scorer, p)[..., 0]  # Eq. 12
-        offsets = only_where(kept, self.corrector, p)  # Eq. 13
-        return Proposals(
-            logits, kept, proposals, precise(score), precise(offsets)
+        clip = (
+            (~kept).byte().argsort(dim=1, stable=True)[..., None]
+        )  # kept first
+        if x.is_cpu:  # where counting them costs nothing
+            clip = clip[:, : int(kept.sum(dim=1).max())]
+        real = kept.gather(1, clip[..., 0])
+        p = self.encoder(
+            x, proposals.detach().take_along_dim(clip, dim=1), real
         )
+        for layer in self.graph:
+            p = layer(p, real)
+        score, offsets = (  # Eq. 12 and 13, back at their clips
+            proposals.new_zeros(*kept.shape, y.shape[2]).scatter(
+                1, clip.expand_as(y), y
+            )
+            for y in (
+                precise(only_where(real, head, p))
+                for head in (self.scorer, self.corrector)
+            )
+        )
+        return Proposals(logits, kept, proposals, score[..., 0], offsets)
 
     def losses(self, found: Proposals, span: Tensor) -> dict[str, Tensor]:
         """The four weighted terms of Eq. 16, for each sentence."""

@@ -43,9 +43,10 @@ class CoAttention(nn.Module):
         if not v.is_cpu:  # a GPU's fused GRU saves more than the split does
             return self.gru(torch.cat([v, a, v * a, v * b], dim=-1)), s_r
         weight, bias = self.gru.projection()
-        width = v.shape[-1]
-        w_v, w_a, w_products = weight.split([width, width, 2 * width], dim=1)
-        inputs = F.linear(torch.cat([v * a, v * b], dim=-1), w_products)
-        inputs = inputs + F.linear(videos, w_v, bias).index_select(0, video)
-        inputs = inputs.baddbmm(s_r, F.linear(q, w_a))
-        return self.gru.recur(inputs), s_r  # Eq. 3
+        w_v, w_a, w_va, w_vb = weight.chunk(4, dim=1)
+        inputs = F.linear(videos, w_v, bias).index_select(0, video)
+        inputs.baddbmm_(s_r.to(inputs), F.linear(q, w_a))
+        for summary, w in [(a, w_va), (b, w_vb)]:
+            product = (v * summary).flatten(0, 1).to(inputs)
+            inputs = inputs.flatten(0, -2).addmm_(product, w.T.to(inputs))
+        return self.gru.recur(inputs.unflatten(0, v.shape[:2])), s_r  # Eq. 3

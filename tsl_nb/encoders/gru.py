@@ -5,7 +5,8 @@
 # %% auto #0
 __all__ = ['run_steps', 'Recurrence', 'BiGRU']
 
-# %% ../../nbs/3_encoders/02_gru.ipynb #3953e43d
+# %% ../../nbs/3_encoders/02_gru.ipynb #26c24b67
+from itertools import cycle
 from typing import Any
 
 import torch
@@ -14,24 +15,26 @@ from torch import Tensor, nn
 
 # %% ../../nbs/3_encoders/02_gru.ipynb #d21ea2a6
 def run_steps(
-    inputs: Tensor, weight: Tensor, bias: Tensor
+    inputs: Tensor, weight: Tensor, bias: Tensor, keep: bool = True
 ) -> tuple[Tensor, Tensor, Tensor, Tensor]:
-    """Every state h (after a first of zeros), and every s, (r, z) and n.
+    """Every state h (after a first of zeros); and, if kept, every s, (r, z) and n.
 
     `inputs` holds a, as (step, direction, sequence, 3 * width).
     """
     width = weight.shape[-1]
     steps, *shape, _ = inputs.shape
     h = inputs.new_zeros(steps + 1, *shape, width)
-    s = inputs.new_empty(inputs.shape)
-    rz = inputs.new_empty(steps, *shape, 2 * width)
-    n = inputs.new_empty(steps, *shape, width)
+    s, rz, n = (
+        inputs.new_empty(steps if keep else 1, *shape, k * width)
+        for k in (3, 2, 1)
+    )
     weight, bias = weight.mT.contiguous(), bias[:, None]
-    thirds = [2 * width, width]
-    parts = (*inputs.split(thirds, -1), s, *s.split(thirds, -1), rz, n)
-    for a_rz, a_n, s_t, s_rz, s_n, rz_t, n_t, r, z, old, new in zip(
-        *parts, *rz.chunk(2, -1), h, h[1:]
+    thirds, states = [2 * width, width], h.unbind()
+    gates = cycle(zip(s, *s.split(thirds, -1), rz, n, *rz.chunk(2, -1)))
+    for a_rz, a_n, old, new in zip(
+        *inputs.split(thirds, -1), states, states[1:]
     ):
+        s_t, s_rz, s_n, rz_t, n_t, r, z = next(gates)
         torch.baddbmm(bias, old, weight, out=s_t)
         torch.add(a_rz, s_rz, out=rz_t).sigmoid_()
         torch.addcmul(a_n, r, s_n, out=n_t).tanh_()
@@ -99,7 +102,12 @@ class BiGRU(nn.Module):
             a = a.addcmul((~real[..., None]).to(a), 1e4 * is_z)
         ahead, back = a.transpose(0, 1).chunk(2, dim=-1)
         a = torch.stack([ahead, back.flip(0)], dim=1)
-        states = Recurrence.apply(a, weight, self.both("bias_hh"))  # type: ignore[no-untyped-call]
+        if torch.is_grad_enabled():
+            states = Recurrence.apply(a, weight, self.both("bias_hh"))  # type: ignore[no-untyped-call]
+        else:
+            states = run_steps(a, weight, self.both("bias_hh"), keep=False)[0][
+                1:
+            ]
         ahead, back = states.unbind(dim=1)
         both = [ahead.transpose(0, 1), back.flip(0).transpose(0, 1)]
         return torch.cat(both, dim=-1)

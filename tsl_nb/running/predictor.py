@@ -48,7 +48,7 @@ def as_moments(
     table = np.dstack([seconds, scores.round(6)]).tolist()
     return [[Moment(*m) for m in found if m[2] >= 0] for found in table]
 
-# %% ../../nbs/7_running/06_predictor.ipynb #cc15e1c5
+# %% ../../nbs/7_running/06_predictor.ipynb #e2f2abbb
 def join_windows(
     seconds: Array,
     scores: Array,
@@ -101,7 +101,13 @@ def predict(
         np.full((len(video), keep), -1.0),
     )
     presence, order = np.zeros(len(video)), np.argsort(video, kind="stable")
-    size = max(1, 2**13 // config.clips)
+    # A CPU is quickest on batches that stay in its cache, and a GPU on large ones.
+    size = max(
+        1,
+        (2**21 if device.type == "cpu" else 2**25)
+        // config.clips
+        // max(config.width, 256),
+    )
     for rows in np.split(order, range(size, len(order), size)):
         batch = examples.batch(sentence[rows], video=video[rows]).to(device)
         ranked = model.rank(batch)
