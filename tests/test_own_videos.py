@@ -71,8 +71,7 @@ def test_extract_label_train_locate(mine, tmp_path):
 def test_a_run_starts_from_the_untrained_search(mine, tmp_path):
     given = TINY | {"model": "mhst", "dataset": mine / "data"}
     film, sentence = mine / "videos/000.mp4", "the red bar spins"
-    rows = len(np.load(mine / "data/features/000.npy"))
-    run = train(tmp_path / "run", **given | {"clips": rows, "trust": 0.1})
+    run = train(tmp_path / "run", **given, trust=0.01)
     found = locate(film, sentence, run.folder)
     untrained = locate(film, sentence, extractor=mine / "model", fps=2)
     assert found[0][0][:2] == pytest.approx(untrained[0][0][:2], abs=1e-3)

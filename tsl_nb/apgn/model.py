@@ -47,8 +47,7 @@ class ApgnSettings(ModelSettings):
     proposals: int = Field(16, ge=1, description="clips that always propose")
     rank_by: Literal["score", "product", "foreground"] = Field(
         "score",
-        description="Eq. 12, that times the foreground probability, or the "
-        "first stage alone",
+        description="Eq. 12, that times the clip's own evidence, or the first stage alone",
     )
     class_weight: float = Field(0.1, ge=0, description="λ1 of Eq. 16")
     regression_weight: float = Field(1, ge=0, description="λ2 of Eq. 16")
@@ -130,11 +129,16 @@ class ProposalHead(nn.Module):
             * boundary_loss(offsets, proposals, span, fore),
         }
 
-    def rank(self, found: Proposals, presence: Tensor | None = None) -> Ranked:
+    def rank(self, found: Proposals, matches: Tensor | None = None) -> Ranked:
+        """`matches` holds a logit for each clip from outside the head, if any."""
         inside, score = found.foreground.sigmoid(), found.score.sigmoid()
+        product, presence = score * inside, None
+        if matches is not None:
+            product = product * (matches - matches.amax(1, keepdim=True)).exp()
+            presence = matches.logsumexp(dim=1)
         spans, scores = {
             "score": (found.refined, score),
-            "product": (found.refined, score * inside),
+            "product": (found.proposals, product),
             "foreground": (found.proposals, inside),
         }[self.settings.rank_by]
         # An offset may not carry an end past the clip that proposed it.
@@ -198,5 +202,4 @@ class APGN(Model):
         videos, key, _, found = self(batch)
         if key is None:
             return self.head.rank(found)
-        logits = match(videos.index_select(0, batch.video), key)
-        return self.head.rank(found, logits.logsumexp(dim=1))
+        return self.head.rank(found, match(videos[batch.video], key))

@@ -234,7 +234,8 @@ def share_durations(records: list[Record]) -> list[Record]:
                 f"{known[r.key]:g} s earlier. Duration means the whole video's"
             )
     return [
-        replace(r, duration=r.duration or known.get(r.key)) for r in records
+        r if r.duration else replace(r, duration=known.get(r.key))
+        for r in records
     ]
 
 

@@ -5,8 +5,8 @@
 # %% auto #0
 __all__ = ['upload', 'Batch', 'Resident', 'Examples', 'shuffled', 'strangers', 'training_batches']
 
-# %% ../../nbs/2_data/16_batches.ipynb #a108eac9
-from collections.abc import Iterator
+# %% ../../nbs/2_data/16_batches.ipynb #41e6e227
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -69,6 +69,9 @@ class Examples:
     span: Array | None = None
     frame: Array | None = None
     source: Array | None = None  # where `video` is a window: of which video
+    original: Callable[[int], Array] | None = (
+        None  # features before resampling
+    )
 
     def __len__(self) -> int:
         return len(self.video)

@@ -5,8 +5,9 @@
 # %% auto #0
 __all__ = ['keep_label', 'Corpus']
 
-# %% ../../nbs/2_data/17_labels.ipynb #f991623f
+# %% ../../nbs/2_data/17_labels.ipynb #152e19ef
 from collections import Counter
+from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from random import Random
 
@@ -27,7 +28,7 @@ def keep_label(records: list[Record], label: str, seed: int) -> list[Record]:
         spans = tuple(span for span in r.spans if span[0] < span[1])
         if label == "span":
             if r.spans:
-                kept.append(replace(r, frame=None))
+                kept.append(r if r.frame is None else replace(r, frame=None))
         elif r.frame is not None:
             kept.append(replace(r, spans=()))
         elif spans:
@@ -49,13 +50,13 @@ class Corpus:
     rows: dict[str, int]  # a video's first row in `clips`, by key
     text: Vocabulary | FrozenText
     windowing: Windowing = field(default_factory=Windowing)
+    original: Callable[[int], Array] | None = None  # features, by first row
 
     def questions(self, records: list[Record]) -> Examples:
         """Examples with no labels."""
         video = np.array([self.rows[r.key] for r in records])
-        return Examples(
-            self.clips, video, self.text.encode([r.sentence for r in records])
-        )
+        words = self.text.encode([r.sentence for r in records])
+        return Examples(self.clips, video, words, original=self.original)
 
     def placed(
         self, duration: float, start: float, end: float

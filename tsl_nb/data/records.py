@@ -6,15 +6,16 @@
 __all__ = ['Span', 'VIDEO_SUFFIXES', 'Level', 'LEVELS', 'Record', 'video_key', 'Findings', 'repair_spans', 'repair_frame',
            'repair']
 
-# %% ../../nbs/2_data/03_records.ipynb #63559c0a
+# %% ../../nbs/2_data/03_records.ipynb #a547b4ab
 import unicodedata
 from collections import defaultdict
 from dataclasses import dataclass, replace
+from functools import lru_cache
 from typing import Literal
 
 from .files import InputError
 
-# %% ../../nbs/2_data/03_records.ipynb #d1fa22a5
+# %% ../../nbs/2_data/03_records.ipynb #58a32708
 Span = tuple[float, float]
 
 
@@ -35,20 +36,21 @@ class Record:
     def key(self) -> str:
         return video_key(self.video)
 
-# %% ../../nbs/2_data/03_records.ipynb #3b82a769
+# %% ../../nbs/2_data/03_records.ipynb #bebacca1
 VIDEO_SUFFIXES = (
     ".mp4", ".m4v", ".mov", ".avi", ".mkv", ".webm", ".mpg", ".mpeg", ".wmv",
     ".flv", ".mts", ".3gp", ".ogv",
 )  # fmt: skip
 
 
+@lru_cache(maxsize=2**16)
 def video_key(video: str) -> str:
     """A video's id in the form in which ids are compared."""
     video = unicodedata.normalize("NFC", video).replace("\\", "/")
     is_file = video.lower().endswith(VIDEO_SUFFIXES)
     return video.rpartition(".")[0] if is_file else video
 
-# %% ../../nbs/2_data/03_records.ipynb #36b7462b
+# %% ../../nbs/2_data/03_records.ipynb #4012991c
 Level = Literal["read", "repaired", "dropped", "missing", "warning", "error"]
 LEVELS = ("read", "repaired", "dropped", "missing", "warning", "error")
 
@@ -80,7 +82,7 @@ class Findings:
         if errors := self.lines("error"):
             raise InputError(" | ".join(e[5:].strip() for e in errors))
 
-# %% ../../nbs/2_data/03_records.ipynb #1983e391
+# %% ../../nbs/2_data/03_records.ipynb #e9de4603
 def repair_spans(record: Record, split: str, findings: Findings) -> Record:
     """The record with its spans clipped to the video, and bad ones handled."""
     limit = record.duration or float("inf")
@@ -104,7 +106,8 @@ def repair_spans(record: Record, split: str, findings: Findings) -> Record:
                 "warning", f"{split}: {fault}, kept as misses", record.place
             )
             bad.append((0.0, 0.0))
-    return replace(record, spans=tuple(good or bad))
+    spans = tuple(good or bad)
+    return record if spans == record.spans else replace(record, spans=spans)
 
 
 def repair_frame(record: Record, split: str, findings: Findings) -> Record:

@@ -24,13 +24,12 @@ SHARPNESS = 20  # logits for a cosine of 1
 def search(clips: Tensor, words: Tensor) -> Ranked:
     """Rank spans of (sentence, clip, width) features, by a text tower's vectors."""
     key = SHARPNESS * F.normalize(words[:, 0, : clips.shape[2]], dim=-1)
-    presence = match(clips, key).logsumexp(dim=1)
     leaves = clips - clips.mean(dim=1, keepdim=True)
     logits = match(leaves, key)
     tree = grow(leaves, relevance_to(key, logits), torch.lerp, TreeSettings())
     real = hypotheses(tree, with_pairs=True)
     return Ranked.of(
-        tree.spans.to(logits), correlation(logits, tree.spans), real, presence
+        tree.spans.to(logits), correlation(logits, tree.spans), real
     )
 
 # %% ../../nbs/5_mhst/08_untrained.ipynb #ee39fc1b
@@ -41,15 +40,11 @@ def pool(
     sides = [(trained, trust), (untrained, 1 - trust)]
     spans = torch.cat([side.spans[:, :most] for side, _ in sides], dim=1)
     real = torch.cat([side.scores[:, :most] >= 0 for side, _ in sides], dim=1)
-    scores, presence = (
-        torch.zeros_like(spans[..., 0]),
-        torch.zeros_like(spans[:, 0, 0]),
-    )
+    scores = torch.zeros_like(spans[..., 0])
     for side, weight in sides:
         belief = side.scores[:, :most].clamp(min=0) / side.scores[:, :1].clamp(
             min=1e-9
         )
         overlap = iou(spans[:, :, None], side.spans[:, None, :most])
         scores = scores + weight * (overlap * belief[:, None]).amax(dim=-1)
-        presence = presence + weight * side.presence
-    return Ranked.of(spans, scores, real, presence)
+    return Ranked.of(spans, scores, real)

@@ -69,9 +69,6 @@ class RunSettings(TrainingSettings):
     nms: float = Field(
         0.5, ge=0, le=1, description="the most that two answers may overlap"
     )
-    vote: bool = Field(
-        False, description="average each answer with its rivals"
-    )
 
     @property
     def windowing(self) -> Windowing:

@@ -10,6 +10,7 @@ import math
 import numbers
 from collections import defaultdict
 from collections.abc import Sequence
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -99,9 +100,11 @@ class Localizer:
         sentences = (
             [sentences] if isinstance(sentences, str) else list(sentences)
         )
-        examples = Examples(
-            clips, np.zeros(len(sentences), int), self.text.encode(sentences)
+        video, words = (
+            np.zeros(len(sentences), int),
+            self.text.encode(sentences),
         )
+        examples = Examples(clips, video, words, original=lambda _: features)
         durations = np.full(len(sentences), float(duration))
         return predict(self.model, self.run.config, examples, durations, top_k)
 
@@ -144,6 +147,10 @@ def locate_all(
         raise InputError(
             f"{store.source}: has none of the videos, such as {records[0].video}"
         )
+
+    def read_row(keys: dict[int, str], row: int) -> Array:
+        return store.read(keys[row])
+
     keys, run = sorted(rows_of), localizer.run
     answers: list[list[Moment]] = [[] for _ in records]
     starts = range(0, len(keys), 32)
@@ -161,7 +168,13 @@ def locate_all(
         ).T
         words = localizer.text.encode([records[row].sentence for row in rows])
         durations = np.array([seconds for _, seconds in some])[video]
-        examples = Examples(np.concatenate(clips), first[video], words)
+        whole = dict(zip(first.tolist(), (key for key, _ in some)))
+        examples = Examples(
+            np.concatenate(clips),
+            first[video],
+            words,
+            original=partial(read_row, whole),
+        )
         for row, found in zip(
             rows, predict(localizer.model, run.config, examples, durations)
         ):

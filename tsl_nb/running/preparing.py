@@ -60,7 +60,7 @@ def measure(
         with suppress(InputError):  # the checks report it, with all the others
             shapes.append(dataset.store.read(key).shape)
     rows, width = map(statistics.median_low, zip(*shapes or [(1, 1)]))
-    typical, long = np.percentile(list(seconds.values()), [50, 95]).tolist()
+    lengths = np.percentile(list(seconds.values()), [50, 95, 100]).tolist()
     moment = np.percentile(
         [b - a for r in records for a, b in r.spans] or [0], 95
     )
@@ -69,7 +69,15 @@ def measure(
     )
     fps = extractor.get("fps") if "fingerprint" in extractor else None
     return DataSize(
-        len(records), rows, width, typical, long, float(moment), fps, paired
+        len(records),
+        rows,
+        width,
+        lengths[0],
+        lengths[1],
+        lengths[2],
+        float(moment),
+        fps,
+        paired,
     )
 
 # %% ../../nbs/7_running/09_preparing.ipynb #46fb392a
@@ -127,7 +135,14 @@ def load_corpus(
         dataset.findings.add(
             "read", f"words: the frozen encoder {text.towers.name}"
         )
-        return Corpus(clips, rows, text, windowing), None
+        keys = {row: key for key, row in rows.items()}
+        return Corpus(
+            clips,
+            rows,
+            text,
+            windowing,
+            lambda row: dataset.store.read(keys[row]),
+        ), None
     named = {"auto": dataset.glove, "learned": None}
     glove = named.get(
         config.word_vectors, Path(config.word_vectors).expanduser()

@@ -51,6 +51,7 @@ class DataSize:
     width: int = 512
     seconds: float | None = None  # of a typical video
     long: float = 0  # seconds, which 95% of the videos stay under
+    longest: float = 0
     moment: float = 0  # the same of the moments, if the model may see spans
     fps: float | None = None  # of features from `tsl extract`
     paired: bool = False  # sentences go through the extractor's own text tower
@@ -78,7 +79,7 @@ def compact_recipe(data: DataSize) -> Values:
 
 
 COMPACT: dict[str, Values] = {
-    "apgn": {"rank_by": "product", "vote": True},
+    "apgn": {"rank_by": "product"},
     "mhst": {
         "merge": "mean",
         "hypotheses": "pairs",
@@ -132,8 +133,10 @@ def recipe(
     """The settings that a preset and a size stand for."""
     sized = size_of(size, data, model) | time_scale(data)
     if preset == "compact":
-        values = compact_recipe(data) | COMPACT[model] | sized
-        return values | ({"vote": False, "nms": 0.01} if data.paired else {})
-    return paper_recipe(model, dataset) | (
+        return compact_recipe(data) | COMPACT[model] | sized
+    values = paper_recipe(model, dataset) | (
         time_scale(data) if size == "paper" else sized
     )
+    if data.seconds:  # the papers see every video of their benchmarks whole
+        values["window_above"] = 2 * data.longest
+    return values

@@ -115,6 +115,13 @@ def judge(
     records = splits[split]
     marks, marked = evaluate(records, answers[split])
     mixed = replace(corpus, clips=ShuffledClips(corpus.clips))  # type: ignore[arg-type]
+    if read := corpus.original:
+        mixed = replace(
+            mixed,
+            original=lambda row: np.random.default_rng(row).permutation(
+                read(row)
+            ),
+        )
     kinds = np.array([r.kind for r in marked])
     metrics |= {
         "detailed": split,

@@ -135,7 +135,8 @@ class Diverged(InputError):
         self, log: list[dict[str, Tensor]], epoch: int, model: Model
     ) -> None:
         faults = (
-            f"the {name}{' loss' * (name != 'gradient')} is NaN or infinite at epoch {epoch}, step {step}"
+            f"the {name}{' loss' * (name != 'gradient')} is NaN or infinite "
+            f"at epoch {epoch}, step {step}"
             for step, values in enumerate(log, start=1)
             for name, value in values.items()
             if not value.isfinite()

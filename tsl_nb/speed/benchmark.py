@@ -239,7 +239,8 @@ def benchmark(only: str, threads: int, videos: list[Path]) -> None:
                 f"no case has {only!r} in its name: {'; '.join(every)}"
             )
         print(
-            f"Milliseconds, on {pick_device('auto')} with {threads} thread(s), torch {torch.__version__}"
+            f"Milliseconds, on {pick_device('auto')} with {threads} thread(s), "
+            f"torch {torch.__version__}"
         )
         for name in chosen:
             with ProcessPoolExecutor(1, max_tasks_per_child=1) as pool:
