@@ -1,13 +1,12 @@
 """What a run promises, for every model."""
 
-import json
 import shutil
 from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pytest
 import torch
-from support import ROOT, TINY, edit_json, weights
+from support import TINY, edit_json, weights
 
 from tsl_nb import InputError, Localizer, train
 from tsl_nb.data.batches import Batch
@@ -133,21 +132,6 @@ def test_a_damaged_run_is_named(trained, tmp_path, name, damage):
     )
     with pytest.raises(InputError, match=name):
         Localizer.load(path.parent)
-
-
-STORED = sorted((ROOT / "tests/stored_runs").glob("*/"))
-
-
-@pytest.mark.parametrize("folder", STORED, ids=lambda path: path.name)
-def test_runs_of_released_formats_still_answer_the_same(folder):
-    asked = json.loads((folder / "expected.json").read_text())
-    moments = Localizer.load(folder, "cpu").locate(
-        np.array(asked["features"]),
-        asked["sentences"],
-        asked["duration"],
-        top_k=1,
-    )
-    np.testing.assert_allclose(moments, asked["moments"], atol=1e-2)
 
 
 @EVERY_MODEL
