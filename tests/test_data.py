@@ -31,10 +31,8 @@ def convert_annotations(folder, layout):
     for split in SPLITS:
         records = read_annotations(folder / f"{split}.json")
         (folder / f"{split}.json").unlink()
-        lines, frames = (
-            ["Video;Sentence;Start;End;Duration"] * (layout == "csv"),
-            {},
-        )
+        lines = ["Video;Sentence;Start;End;Duration"] * (layout == "csv")
+        frames = {}
         for r in records:
             ((start, end),) = r.spans
             durations += f"{r.video},{r.duration}\n"

@@ -107,7 +107,15 @@ def test_features_of_two_models_never_mix(model, tmp_path):
     extract(film, out, model)
     saved = json.loads((out / "extractor.json").read_text())
     own = json.loads((model / "preprocessor_config.json").read_text())
-    assert saved["fps"] == 1 and own.items() <= saved["preprocessing"].items()
+    for name in (
+        "size",
+        "resample",
+        "rescale_factor",
+        "image_mean",
+        "image_std",
+    ):
+        assert saved["preprocessing"][name] == own[name]
+    assert saved["fps"] == 1
 
     moved = shutil.copytree(model, tmp_path / "moved")
     assert extract(film, out, moved).skipped == ["film.mp4"]

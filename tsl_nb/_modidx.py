@@ -276,6 +276,7 @@ d = { 'settings': {'branch': 'main', 'doc_baseurl': '/', 'doc_host': '', 'git_ur
                                     'tsl_nb.data.towers.Towers.processor': ('2_data/towers.html#towers.processor', 'tsl_nb/data/towers.py'),
                                     'tsl_nb.data.towers.Towers.texts': ('2_data/towers.html#towers.texts', 'tsl_nb/data/towers.py'),
                                     'tsl_nb.data.towers.Towers.tokenizer': ('2_data/towers.html#towers.tokenizer', 'tsl_nb/data/towers.py'),
+                                    'tsl_nb.data.towers.fingerprint_of': ('2_data/towers.html#fingerprint_of', 'tsl_nb/data/towers.py'),
                                     'tsl_nb.data.towers.has_fast_bfloat16': ( '2_data/towers.html#has_fast_bfloat16',
                                                                               'tsl_nb/data/towers.py'),
                                     'tsl_nb.data.towers.load_part': ('2_data/towers.html#load_part', 'tsl_nb/data/towers.py'),

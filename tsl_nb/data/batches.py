@@ -126,10 +126,8 @@ def shuffled(video: Array, together: int, rng: np.random.Generator) -> Array:
 def strangers(video: Array, rng: np.random.Generator) -> Array | None:
     """For each sentence, a random one about another video, if there is any."""
     order = np.argsort(video, kind="stable")
-    first, own = (
-        np.searchsorted(video[order], video),
-        np.bincount(video)[video],
-    )
+    first = np.searchsorted(video[order], video)
+    own = np.bincount(video)[video]
     if own[0] == len(video):
         return None
     draw = rng.integers(len(video) - own)

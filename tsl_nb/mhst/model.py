@@ -166,10 +166,8 @@ class MHST(Model):
         s = self.settings
         sentence = self.dropout(self.sentence(batch.words).whole)
         videos = precise(self.dropout(self.video(batch.clips)))
-        leaves, key = (
-            videos.index_select(0, batch.video),
-            self.matcher(sentence),
-        )
+        leaves = videos.index_select(0, batch.video)
+        key = self.matcher(sentence)
         if self.context is not None:
             leaves = self.context(leaves, key, sentence)
         logits = match(leaves, key)

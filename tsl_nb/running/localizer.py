@@ -53,10 +53,8 @@ class Localizer:
         self.run, self.model = run, run.load_model().to(device)
         self.text: Vocabulary | FrozenText = run.vocabulary
         if known := run.text_encoder:
-            name, fingerprint = (
-                text_encoder or str(known.get("name")),
-                known.get("fingerprint"),
-            )
+            name = text_encoder or str(known.get("name"))
+            fingerprint = known.get("fingerprint")
             self.text = FrozenText(
                 open_towers(name, device, fingerprint), run.config.max_words
             )
@@ -100,10 +98,8 @@ class Localizer:
         sentences = (
             [sentences] if isinstance(sentences, str) else list(sentences)
         )
-        video, words = (
-            np.zeros(len(sentences), int),
-            self.text.encode(sentences),
-        )
+        video = np.zeros(len(sentences), int)
+        words = self.text.encode(sentences)
         examples = Examples(clips, video, words, original=lambda _: features)
         durations = np.full(len(sentences), float(duration))
         return predict(self.model, self.run.config, examples, durations, top_k)

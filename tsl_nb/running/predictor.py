@@ -118,19 +118,15 @@ def ask_model(
     of_duration = {d: windowing.of(d) for d in set(durations.tolist())}
     windows = [of_duration[d] for d in durations.tolist()]
     counts = np.array([len(w) for w in windows])
-    first, sentence = (
-        counts.cumsum() - counts,
-        np.arange(len(counts)).repeat(counts),
-    )
+    first = counts.cumsum() - counts
+    sentence = np.arange(len(counts)).repeat(counts)
     video = (
         examples.video[sentence] + np.arange(len(sentence)) - first[sentence]
     )
 
     keep = min(top_k, 4 * config.clips)
-    spans, scores = (
-        np.zeros((len(video), keep, 2)),
-        np.full((len(video), keep), -1.0),
-    )
+    spans = np.zeros((len(video), keep, 2))
+    scores = np.full((len(video), keep), -1.0)
     presence, order = np.zeros(len(video)), np.argsort(video, kind="stable")
     # A CPU is quickest on batches that stay in its cache, and a GPU on large ones.
     size = max(
@@ -143,10 +139,8 @@ def ask_model(
         batch = examples.batch(sentence[rows], video=video[rows]).to(device)
         ranked = model.rank(batch)
         best, best_scores = best_spans(ranked, config.nms, keep)
-        spans[rows, : best.shape[1]], scores[rows, : best.shape[1]] = (
-            best,
-            best_scores,
-        )
+        spans[rows, : best.shape[1]] = best
+        scores[rows, : best.shape[1]] = best_scores
         presence[rows] = ranked.presence.cpu().numpy()
 
     start, end = np.concatenate(windows).T[..., None, None]

@@ -51,10 +51,8 @@ def measure(
     dataset: Dataset, records: list[Record], text: FrozenText | None = None
 ) -> DataSize:
     """The size of a training split; its features' from up to 50 videos."""
-    seconds, extractor = (
-        {r.key: r.duration or 0 for r in records},
-        dataset.store.extractor,
-    )
+    seconds = {r.key: r.duration or 0 for r in records}
+    extractor = dataset.store.extractor
     keys, shapes = sorted(seconds), []
     for key in keys[:: len(keys) // 50 + 1]:
         with suppress(InputError):  # the checks report it, with all the others
@@ -64,10 +62,9 @@ def measure(
     moment = np.percentile(
         [b - a for r in records for a, b in r.spans] or [0], 95
     )
-    paired = text is not None and text.towers.fingerprint == extractor.get(
-        "fingerprint"
-    )
-    fps = extractor.get("fps") if "fingerprint" in extractor else None
+    fingerprint = extractor.get("fingerprint")
+    paired = text is not None and text.towers.fingerprint == fingerprint
+    fps = extractor.get("fps") if fingerprint else None
     return DataSize(
         len(records),
         rows,
@@ -83,11 +80,9 @@ def measure(
 # %% ../../nbs/7_running/09_preparing.ipynb #46fb392a
 def choose_encoder(dataset: Dataset, config: Config) -> FrozenText | None:
     """The pretrained text encoder that the settings and the features call for."""
-    name, extractor, fingerprint = (
-        config.text_encoder,
-        dataset.store.extractor,
-        None,
-    )
+    name = config.text_encoder
+    extractor = dataset.store.extractor
+    fingerprint = None
     if name == "auto":
         fingerprint = extractor.get("fingerprint")
         name = (

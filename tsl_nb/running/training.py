@@ -91,17 +91,14 @@ class Stepper:
 
     def __init__(self, model: Model, s: TrainingSettings) -> None:
         self.model, self.s, self.count = model.train(), s, 0
-        self.average, self.weights = (
-            copy.deepcopy(model).eval(),
-            list(model.parameters()),
-        )
+        self.average = copy.deepcopy(model).eval()
+        self.weights = list(model.parameters())
         self.optimiser = torch.optim.AdamW(
             self.weights, weight_decay=s.weight_decay, fused=True
         )
         self.failed = self.weights[0].new_zeros(())
-        vars(self.optimiser)["found_inf"] = (
-            self.failed
-        )  # as torch's GradScaler does
+        # This is how torch's own GradScaler hands the flag over.
+        vars(self.optimiser)["found_inf"] = self.failed
 
     def __call__(self, batch: Batch, rate: float) -> dict[str, Tensor]:
         """The losses, and the size of the gradient."""

@@ -121,11 +121,9 @@ def time_extraction(
         ).cpu()
 
     plain([0])
-    start, ours, middle = (
-        time.perf_counter(),
-        embed(video, towers, 1),
-        time.perf_counter(),
-    )
+    start = time.perf_counter()
+    ours = embed(video, towers, 1)
+    middle = time.perf_counter()
     theirs = plain((np.arange(len(ours)) + 0.5) * video.duration / len(ours))
     return {
         "plain float32 loop": 1000
@@ -142,10 +140,8 @@ def time_extraction(
 
 def time_start_up(folder: Path) -> Times:
     """Whole commands with next to nothing to do."""
-    data, scripts = (
-        write_random_dataset(folder / "data", 4),
-        Path(sys.executable).parent,
-    )
+    data = write_random_dataset(folder / "data", 4)
+    scripts = Path(sys.executable).parent
     (folder / "p.jsonl").touch()
     commands: dict[str, list[Any]] = {
         "tsl --help": ["tsl", "--help"],

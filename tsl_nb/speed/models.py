@@ -99,10 +99,8 @@ def time_model(
             vocabulary.words, (160, 12)
         )
     ]
-    video, questions = (
-        examples.clips[0],
-        replace(examples, span=None, frame=None),
-    )
+    video = examples.clips[0]
+    questions = replace(examples, span=None, frame=None)
     times = {
         "evaluation": timed(
             lambda: predict(model, config, questions, rows + 30.0), seconds
@@ -116,10 +114,8 @@ def time_model(
         )
         / 160,
     }
-    step, batch = (
-        Stepper(model, config),
-        examples.batch(rows, rows[::-1]).to(device),
-    )
+    step = Stepper(model, config)
+    batch = examples.batch(rows, rows[::-1]).to(device)
     return times | {
         "training step": timed(lambda: step(batch, 0), seconds) / 32
     }
@@ -128,11 +124,9 @@ def time_model(
 @torch.inference_mode()
 def time_tree(clips: int, seconds: float = 1) -> Times:
     """One tree, by hand and as one of a batch of 32."""
-    x, key, s = (
-        torch.randn(32, clips, 64),
-        torch.randn(32, 64) / 8,
-        TreeSettings(),
-    )
+    x = torch.randn(32, clips, 64)
+    key = torch.randn(32, 64) / 8
+    s = TreeSettings()
 
     def by_hand() -> object:
         return grow_by_hand(
@@ -151,20 +145,14 @@ def time_tree(clips: int, seconds: float = 1) -> Times:
 @torch.inference_mode()
 def time_short_cuts(width: int, clips: int, seconds: float = 1) -> Times:
     """APGN's parts for one of 16 sentences on a video, with 30% of the clips proposing."""
-    attend, encoder, graph = (
-        CoAttention(width),
-        ProposalEncoder(width, 0),
-        EdgeConvolution(width),
-    )
-    x, words, real = (
-        torch.randn(16, clips, width),
-        torch.randn(16, 12, width),
-        torch.ones(16, 12).bool(),
-    )
-    sentences, video = (
-        Sentences(words, real, words[:, 0]),
-        torch.zeros(16).long(),
-    )
+    attend = CoAttention(width)
+    encoder = ProposalEncoder(width, 0)
+    graph = EdgeConvolution(width)
+    x = torch.randn(16, clips, width)
+    words = torch.randn(16, 12, width)
+    real = torch.ones(16, 12).bool()
+    sentences = Sentences(words, real, words[:, 0])
+    video = torch.zeros(16).long()
     kept = (torch.arange(clips) < 0.3 * clips).expand(16, -1)
     spans = (torch.rand(16, clips, 2) + torch.tensor([0, 0.3 * clips])).clamp(
         max=clips

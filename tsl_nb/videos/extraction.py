@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['changed', 'embed', 'extract_one', 'open_extractor', 'claim_features', 'Extracted', 'extract']
 
-# %% ../../nbs/8_videos/02_extraction.ipynb #044be680
+# %% ../../nbs/8_videos/02_extraction.ipynb #0c2b7bc7
 import math
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
@@ -46,6 +46,10 @@ def changed(pictures: Iterable[Image], source: list[int]) -> Iterator[Image]:
 def embed(video: Video, towers: Towers, fps: float) -> Array:
     """A video's features, as (time, width). Only a few frames are held at once."""
     rows, source = max(1, round(video.duration * fps)), list[int]()
+    if rows > 2**19:
+        raise InputError(
+            f"{video.path}: {rows:,} frames are past the limit of {2**19:,}. Lower fps"
+        )
     times = (np.arange(rows) + 0.5) * video.duration / rows
     pictures = changed(
         progress(frames_at(video, times), video.path.name, rows), source

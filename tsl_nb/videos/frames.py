@@ -80,12 +80,10 @@ class Video:
 def probe(path: Path) -> Video:
     """Measure a video file."""
     with opened(path) as (file, stream):
-        origin, end, end_of_any, keyframes = (
-            (file.start_time or 0) / 1e6,
-            -math.inf,
-            0.0,
-            [],
-        )
+        origin = (file.start_time or 0) / 1e6
+        end = -math.inf
+        end_of_any = 0.0
+        keyframes = []
         for packet in file.demux():
             stamp = packet.dts if packet.pts is None else packet.pts
             if stamp is None or packet.is_discard:

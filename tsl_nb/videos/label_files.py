@@ -77,10 +77,8 @@ class LabelFile:
     """A CSV of labelled frames, which is whole on the disk after every change."""
 
     def __init__(self, path: Path) -> None:
-        self.path, self.lock = (
-            path.absolute(),
-            f"labels{digest(path.resolve())}",
-        )
+        self.path = path.absolute()
+        self.lock = f"labels{digest(path.resolve())}"
         with cache_slot(self.lock, ""):
             if not (path.exists() and read_text(path).strip()):
                 path.parent.mkdir(parents=True, exist_ok=True)

@@ -112,10 +112,8 @@ class Labeller(anywidget.AnyWidget):
         self, request: dict[str, Any]
     ) -> tuple[dict[str, Any], list[bytes]]:
         """The reply to one request of the page, and any bytes of video."""
-        reply, name = (
-            {"ticket": request.get("ticket")},
-            request.get("video", ""),
-        )
+        reply = {"ticket": request.get("ticket")}
+        name = request.get("video", "")
         try:
             if request["do"] == "start":
                 names = {video_key(name): name for name in self.files}

@@ -96,11 +96,9 @@ class Results(list[list[Moment]]):
         moments: list[list[Moment]],
     ) -> None:
         super().__init__(moments)
-        self.video, self.duration, self.sentences = (
-            video.absolute(),
-            duration,
-            sentences,
-        )
+        self.video = video.absolute()
+        self.duration = duration
+        self.sentences = sentences
 
     def __repr__(self) -> str:
         lines = []
@@ -123,10 +121,8 @@ class Results(list[list[Moment]]):
         return prediction_lines(records, self)
 
     def _repr_html_(self) -> str:
-        video, every = (
-            probe(self.video),
-            [m for moments in self for m in moments],
-        )
+        video = probe(self.video)
+        every = [m for moments in self for m in moments]
         middles = sorted({(m.start + m.end) / 2 for m in every})
         images = dict(zip(middles, map(thumbnail, frames_at(video, middles))))
         film = encode(

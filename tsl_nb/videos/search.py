@@ -35,9 +35,8 @@ def features_of(
     with cache_slot(what, digest(file_stamp(path))) as folder:
         target = folder / "features.npy"
         extract_one(path, target, towers, description["fps"])
-        return np.array(read_feature_file(target)), read_json(note_of(target))[
-            "duration"
-        ]
+        duration = read_json(note_of(target))["duration"]
+        return np.array(read_feature_file(target)), duration
 
 # %% ../../nbs/8_videos/03_search.ipynb #8c187415
 def locate(

@@ -24,10 +24,8 @@ def toy_video(path: Path, acts: int = 4) -> list[scenes.Caption]:
     """Write a film, seeded by its name; say what happens, in frames of `FPS`."""
     rng, films, said = Random(path.stem), [], list[scenes.Caption]()
     for act, colour in enumerate(rng.sample(scenes.COLOURS, acts)):
-        frames, actor = (
-            scenes.FPS * rng.randint(2, 5),
-            (colour, rng.choice(scenes.SHAPES)),
-        )
+        frames = scenes.FPS * rng.randint(2, 5)
+        actor = (colour, rng.choice(scenes.SHAPES))
         event = scenes.Event(0, rng.choice(list(scenes.VERBS)), 0, frames)
         scene = scenes.Scene(
             f"{path.stem} {act}", (actor,), (event,), (), frames
