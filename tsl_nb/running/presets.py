@@ -85,6 +85,7 @@ COMPACT: dict[str, Values] = {
         "hypotheses": "pairs",
         "score_by": "mass",
         "context": True,
+        "readers": 2,
         "bell_weight": 1,
         "rank_weight": 0,
         "inter_weight": 0,

@@ -28,7 +28,7 @@ from ..data.words import Vocabulary
 from ..encoders.coattention import CoAttention, literal_coattention
 from ..encoders.interface import Inputs, Model
 from ..encoders.matching import relevance_to
-from ..encoders.sentence import Sentences
+from ..encoders.sentence import Sentences, WordVectors
 from ..mhst.by_hand import TreeSettings, grow_by_hand
 from ..mhst.tree import grow
 from ..running.config import Config, build_model, configure
@@ -72,7 +72,9 @@ def random_examples(sentences: int, clips: int) -> Examples:
 @torch.no_grad()
 def random_model(config: Config, examples: Examples) -> Model:
     model = build_model(config, INPUTS).eval()
-    model.get_buffer("sentence.vectors.table").normal_(0, 0.4)
+    for part in model.modules():
+        if isinstance(part, WordVectors):
+            part.table.normal_(0, 0.4)
     if isinstance(model, APGN):
         logits = model(examples.batch(np.arange(8))).found.foreground
         model.head.classifier[-1].get_parameter("bias").sub_(
