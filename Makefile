@@ -16,7 +16,7 @@ lint: .venv/.dev
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 
-bench: .venv/.dev  ## Time everything, on fresh inputs; about ten minutes
+bench: .venv/.dev  ## Time everything, on fresh inputs; about five minutes
 	$(BIN)/tsl bench
 
 export: .venv/.dev  ## After editing notebooks: remake tsl_nb/ and README.md
