@@ -173,3 +173,14 @@ def test_off_the_cpu_apgn_never_reads_a_value_back(preset):
     model = build_model(config, Inputs(6, 9)).to(meta)
     sum(model.losses(random_crop(batch.to(meta), 0.3)).values()).backward()
     assert all(weight.grad.is_meta for weight in model.parameters())
+
+
+def test_a_tiny_val_split_cannot_pick_a_half_trained_epoch(
+    dataset, tmp_path, monkeypatch
+):
+    scores = iter([90, 10, 30, 20])
+    monkeypatch.setattr(
+        "tsl_nb.running.train.scores_of", lambda *_: {"mIoU": next(scores)}
+    )
+    run = train(tmp_path / "run", dataset=dataset, **TINY | {"epochs": 4})
+    assert [epoch["best"] for epoch in run.history] == [1, 0, 1, 0]

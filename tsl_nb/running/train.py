@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['run_epochs', 'train']
 
-# %% ../../nbs/7_running/10_train.ipynb #6154bee3
+# %% ../../nbs/7_running/10_train.ipynb #e93bcc9b
 import time
 from pathlib import Path
 from typing import Any
@@ -51,6 +51,8 @@ def run_epochs(
         for epoch in fit(model, lessons, config):
             answers = answer(epoch.model, config, corpus, val)
             score = scores_of(val, answers)[by]
+            if len(val) < 100 and epoch.number == config.epochs // 2 + 1:
+                best = -np.inf
             if is_best := score >= best:
                 best = score
                 run.save_weights(epoch.model)
