@@ -72,3 +72,29 @@ def shell(program, *arguments, **more):
 
 def weights(run):
     return (run.folder / "model.safetensors").read_bytes()
+
+
+def start(program, *arguments, **more):
+    """Start one of the environment's programs, and read its progress."""
+    return subprocess.Popen(
+        [str(BIN / program), *map(str, arguments)],
+        stdin=subprocess.DEVNULL,
+        stdout=subprocess.DEVNULL,
+        stderr=subprocess.PIPE,
+        text=True,
+        **more,
+    )
+
+
+def wait_for(process, text):
+    """Its lines of progress, up to the first that holds `text`."""
+    lines = []
+    for line in process.stderr:
+        lines.append(line)
+        if text in line:
+            return lines
+    raise AssertionError("".join(lines))
+
+
+def contents(folder):
+    return {path.name: path.read_bytes() for path in folder.glob("[!.]*")}

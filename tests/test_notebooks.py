@@ -47,6 +47,7 @@ def test_parameter_cell_is_tagged_and_lists_every_setting():
 
 def test_imports_point_one_way():
     layers = {"task": 0, "data": 1, "encoders": 2, "apgn": 3, "mhst": 4}
+    layers |= {"baselines": 5, "tables": 10, "book": 11}
     layers |= {"running": 9, "videos": 9, "speed": 9}
     for path in (ROOT / "tsl_nb").glob("*/*.py"):
         for node in ast.walk(ast.parse(path.read_text(encoding="utf-8"))):

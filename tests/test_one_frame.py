@@ -6,10 +6,17 @@ import pytest
 from support import TINY, edit_json, tsl, weights, write_dataset
 
 from tsl_nb import InputError, train
-from tsl_nb.running.config import MODELS
+from tsl_nb.running.report import summary
 
-ONE_FRAME = [name for name, (_, m) in MODELS.items() if m.label == "frame"]
-RECIPES = [(name, "compact") for name in ONE_FRAME] + [("mhst", "paper")]
+RECIPES = [
+    {"model": model, "preset": preset} | label
+    for preset in ("compact", "paper")
+    for model, label in [
+        ("mhst", {}),
+        ("2d-tan", {"label": "frame"}),
+        ("wstan", {"label": "frame"}),
+    ]
+]
 
 
 def relabel(folder, spans, shift=1):
@@ -28,9 +35,9 @@ def relabel(folder, spans, shift=1):
     return folder
 
 
-@pytest.mark.parametrize(("model", "preset"), RECIPES)
-def test_frames_decide_the_weights_and_spans_do_not(model, preset, tmp_path):
-    given = TINY | {"model": model, "preset": preset, "epochs": 4}
+@pytest.mark.parametrize("recipe", RECIPES, ids=str)
+def test_frames_decide_the_weights_and_spans_do_not(recipe, tmp_path):
+    given = TINY | recipe | {"epochs": 4}
     labels = {
         "true": {"spans": lambda a, b: [a, b]},
         "other": {"spans": lambda a, b: [0, a + 1.5]},
@@ -87,3 +94,14 @@ def test_extreme_trees_still_answer(preset, extreme, dataset, tmp_path):
     for line in (run.folder / "predictions.jsonl").read_text().splitlines():
         start, end, score = json.loads(line)["pred_relevant_windows"][0]
         assert 0 <= start < end and 0 <= score <= 1
+
+
+def test_wstan_sees_no_times_at_all(tmp_path):
+    spans = relabel(tmp_path / "spans", lambda a, b: [a, b])
+    bare = relabel(tmp_path / "bare", None, shift=4)
+    one, other = (
+        train(data / "run", model="wstan", dataset=data, **TINY)
+        for data in (spans, bare)
+    )
+    assert weights(one) == weights(other)
+    assert "The last epoch was kept" in summary(one)

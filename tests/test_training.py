@@ -2,6 +2,7 @@
 
 import shutil
 from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -13,7 +14,10 @@ from tsl_nb.data.batches import Batch
 from tsl_nb.data.crops import random_crop
 from tsl_nb.encoders.interface import Inputs
 from tsl_nb.running.config import MODELS, build_model, configure
-from tsl_nb.running.runs import claim_new, open_run
+from tsl_nb.running.preparing import prepare
+from tsl_nb.running.resuming import new_folder
+from tsl_nb.running.runs import open_run
+from tsl_nb.running.training import fit
 
 EVERY_MODEL = pytest.mark.parametrize("model", MODELS)
 
@@ -26,6 +30,10 @@ def test_it_learns_and_the_video_is_why(model, dataset, tmp_path):
         "epochs": 60,
         "clips": 24,
     }
+    if model == "lgi":  # regression takes more steps
+        given |= {"batch_size": 8}
+    if model == "wstan":  # two things in four say little about a video
+        given |= {"label": "frame"}
     seeing = train(tmp_path / "a", **given).metrics
     blind = train(tmp_path / "b", **given, zero_video=True).metrics
     guesses = [blind["test"], *seeing["baselines"].values()]
@@ -51,6 +59,8 @@ def test_the_paper_preset_trains_at_full_width(model, tmp_path, dataset):
         "pca": 4,
         "batch_size": 24,
     }
+    if "layers" in MODELS[model][0].model_fields:
+        given |= {"layers": 1, "kernel": 3}
     run = train(tmp_path / "run", model=model, dataset=dataset, **given)
     assert run.config.width == 512
     assert all(np.isfinite(list(run.history[0]["losses"].values())))
@@ -79,7 +89,7 @@ def test_a_run_never_overwrites(trained, tmp_path, monkeypatch):
 
     monkeypatch.chdir(tmp_path)
     with ThreadPoolExecutor(8) as pool:
-        assert len(set(pool.map(claim_new, [run.config] * 8))) == 8
+        assert len(set(pool.map(new_folder, [run.config] * 8))) == 8
 
 
 @EVERY_MODEL
@@ -184,3 +194,45 @@ def test_a_tiny_val_split_cannot_pick_a_half_trained_epoch(
     )
     run = train(tmp_path / "run", dataset=dataset, **TINY | {"epochs": 4})
     assert [epoch["best"] for epoch in run.history] == [1, 0, 1, 0]
+
+
+@pytest.mark.parametrize("model", ["scdm", "cmin", "lgi", "drn"])
+def test_the_plug_in_is_apgns_own_head_and_learns(model, dataset, tmp_path):
+    given = TINY | {"model": model, "head": "apgn", "epochs": 60, "clips": 24}
+    run = train(tmp_path / "run", dataset=dataset, **given)
+    apgn = build_model(configure({}), Inputs(6, 9))
+    assert type(run.load_model().head) is type(apgn.head)
+    guesses = [s["mIoU"] for s in run.metrics["baselines"].values()]
+    assert run.metrics["test"]["mIoU"] > 15 + max(guesses)
+
+
+@EVERY_MODEL
+@pytest.mark.parametrize("clips", [1, 2, 7, 19])
+def test_a_sentence_is_answered_alike_in_any_company(model, clips):
+    config = configure(TINY | {"model": model, "clips": clips})
+    torch.manual_seed(0)
+    built = build_model(config, Inputs(6, 9)).double()
+    words = torch.tensor([[2, 3, 4, 5], [6, 7, 0, 0]])
+    batch = Batch(torch.randn(2, clips, 6).double(), torch.arange(2), words)
+    alone = Batch(batch.clips[1:], torch.tensor([0]), words[1:, :2])
+    labels = {"span": torch.tensor([[0.0, 1]]), "frame": torch.tensor([0.5])}
+    assert sum(built.losses(replace(alone, **labels)).values()).isfinite()
+
+    both, one = built.eval().rank(batch), built.rank(alone)
+    torch.testing.assert_close(both.scores[1, 0], one.scores[0, 0])
+    start, end = one.spans[0, 0]
+    assert 0 <= start < end <= clips and one.scores[0, 0] >= 0
+
+
+def test_a_stage_moves_only_its_own_part(dataset):
+    given = {"model": "drn", "dataset": dataset, "staged": True, "epochs": 20}
+    given |= {"weight_decay": 0}
+    job = prepare(TINY | given)
+    states = [
+        {k: v.clone() for k, v in job.model.named_parameters()}
+        for _ in fit(job.model, job.lessons, job.config)
+    ]
+    for epoch, quality in [(5, False), (15, True)]:
+        before, after = states[epoch - 1 : epoch + 1]
+        moved = {k for k in before if not before[k].equal(after[k])}
+        assert {k.startswith("head.quality") for k in moved} == {quality}

@@ -5,23 +5,23 @@
 # %% auto #0
 __all__ = ['class_loss', 'mean_where', 'regression_loss', 'alignment_loss', 'offset_unit', 'boundary_loss']
 
-# %% ../../nbs/4_apgn/03_losses.ipynb #12191733
+# %% ../../nbs/4_apgn/03_losses.ipynb #c60800d9
 import torch
 import torch.nn.functional as F
 from torch import Tensor
 
 from ..task.spans import iou
 
-# %% ../../nbs/4_apgn/03_losses.ipynb #cd25909c
-def class_loss(logits: Tensor, fore: Tensor) -> Tensor:
-    """APGN Eq. 4: balanced cross-entropy, summed over clips."""
+# %% ../../nbs/4_apgn/03_losses.ipynb #ac2e13a3
+def class_loss(logits: Tensor, fore: Tensor, balanced: bool = True) -> Tensor:
+    """APGN Eq. 4: cross-entropy, summed over clips."""
     target = fore.to(logits.dtype)
     share = target.mean(dim=1, keepdim=True)
     weight = torch.where(fore, 1 - share, share).clamp(min=1 / fore.shape[1])
     each = F.binary_cross_entropy_with_logits(logits, target, reduction="none")
-    return (weight * each).sum(dim=1)
+    return (each * (weight if balanced else 1)).sum(dim=1)
 
-# %% ../../nbs/4_apgn/03_losses.ipynb #13119664
+# %% ../../nbs/4_apgn/03_losses.ipynb #2acbb9a7
 def mean_where(chosen: Tensor, values: Tensor) -> Tensor:
     """The mean of each row's `chosen` values; zero if it has none."""
     total = torch.where(chosen, values, 0).sum(dim=1)
@@ -32,7 +32,7 @@ def regression_loss(proposals: Tensor, span: Tensor, fore: Tensor) -> Tensor:
     """APGN Eq. 5."""
     return mean_where(fore, 1 - iou(proposals, span[:, None]))
 
-# %% ../../nbs/4_apgn/03_losses.ipynb #3ae87891
+# %% ../../nbs/4_apgn/03_losses.ipynb #644349e6
 def alignment_loss(
     logits: Tensor, proposals: Tensor, span: Tensor, kept: Tensor
 ) -> Tensor:
@@ -41,16 +41,16 @@ def alignment_loss(
     each = F.binary_cross_entropy_with_logits(logits, target, reduction="none")
     return mean_where(kept, each)
 
-# %% ../../nbs/4_apgn/03_losses.ipynb #ecced58b
+# %% ../../nbs/4_apgn/03_losses.ipynb #ee93a001
 def offset_unit(clips: int) -> float:
     """How many clips an offset of 1 stands for."""
     return clips / 32
 
 
 def boundary_loss(
-    offsets: Tensor, proposals: Tensor, span: Tensor, fore: Tensor
+    offsets: Tensor, proposals: Tensor, span: Tensor, fore: Tensor, clips: int
 ) -> Tensor:
     """APGN Eq. 15."""
-    target = (span[:, None] - proposals.detach()) / offset_unit(fore.shape[1])
+    target = (span[:, None] - proposals.detach()) / offset_unit(clips)
     each = F.smooth_l1_loss(offsets, target, reduction="none")
     return mean_where(fore, each.sum(dim=-1))

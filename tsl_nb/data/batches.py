@@ -135,11 +135,20 @@ def strangers(video: Array, rng: np.random.Generator) -> Array | None:
 
 
 def training_batches(
-    examples: Examples, size: int, together: int, rng: np.random.Generator
-) -> Iterator[Batch]:
-    """One epoch, in batches of `size` sentences."""
+    examples: Examples,
+    size: int,
+    together: int,
+    rng: np.random.Generator,
+    part: int = 0,
+    parts: int = 1,
+) -> Iterator[tuple[Batch, float]]:
+    """One epoch's batches; or one `part` of each, and its size against an even part."""
     order = shuffled(examples.video, together, rng)
     source = examples.video if examples.source is None else examples.source
     others = strangers(source, rng)
-    for rows in np.split(order, range(size, len(order), size)):
-        yield examples.batch(rows, None if others is None else others[rows])
+    for every in np.split(order, range(size, len(order), size)):
+        rows = np.array_split(every, parts)[part]
+        weight = len(rows) * parts / len(every)
+        rows = rows if len(rows) else every[:1]  # it must still take the step
+        negatives = None if others is None else others[rows]
+        yield examples.batch(rows, negatives), weight

@@ -6,10 +6,10 @@
 __all__ = ['GLOVE', 'TAN', 'TAN_FEATURES', 'VSLNET', 'CHARADES_TABLES', 'CAPTIONS', 'TALL', 'CD', 'CHARADES', 'ACTIVITYNET',
            'TACOS', 'BENCHMARKS', 'Benchmark', 'changed_distribution']
 
-# %% ../../nbs/2_data/11_benchmarks.ipynb #c4844e43
+# %% ../../nbs/2_data/11_benchmarks.ipynb #2b97ab37
 from dataclasses import dataclass
 
-# %% ../../nbs/2_data/11_benchmarks.ipynb #e2f3882f
+# %% ../../nbs/2_data/11_benchmarks.ipynb #03550f36
 @dataclass(frozen=True)
 class Benchmark:
     """Where a public data set's files are, and where they come from."""
@@ -29,7 +29,7 @@ CAPTIONS = "cs.stanford.edu/people/ranjaykrishna/densevid/"
 TALL = "github.com/yytzsy/SCDM, data/TACOS/datasplit_info"
 CD = "github.com/yytzsy/grounding_changing_distribution"
 
-# %% ../../nbs/2_data/11_benchmarks.ipynb #c60a2162
+# %% ../../nbs/2_data/11_benchmarks.ipynb #bce95f40
 CHARADES = Benchmark(
     ("charades", "charades-sta", "charades_sta", "charadessta"),
     {

@@ -5,22 +5,23 @@
 # %% auto #0
 __all__ = ['random_crop']
 
-# %% ../../nbs/2_data/18_crops.ipynb #23c09819
+# %% ../../nbs/2_data/18_crops.ipynb #b1a3a7f4
 from dataclasses import replace
 
 import torch
 
 from .batches import Batch
 
-# %% ../../nbs/2_data/18_crops.ipynb #7a79cd08
+# %% ../../nbs/2_data/18_crops.ipynb #425b6144
 def random_crop(batch: Batch, most: float) -> Batch:
     """Cut up to the share `most` off each end, and stretch the rest back."""
     videos, clips, _ = batch.clips.shape
     if batch.span is not None:
         first, last = batch.span.unbind(dim=1)
-    else:
-        assert batch.frame is not None
+    elif batch.frame is not None:
         first, last = batch.frame - clips / 10, batch.frame + clips / 10
+    else:
+        return batch
     room = first.new_full((2, videos), most * clips)
     free = torch.stack([first, clips - last]).clamp(min=0)
     room = room.scatter_reduce(1, batch.video.expand(2, -1), free, "amin")

@@ -26,14 +26,14 @@ class InputError(ValueError):
         """Jupyter and papermill show this in place of a traceback."""
         return [f"InputError: {self}"]
 
-# %% ../../nbs/2_data/01_files.ipynb #60ae2249
-def needs(module: str) -> Any:
-    """Import a module of the `video` extra, or say how to get it."""
+# %% ../../nbs/2_data/01_files.ipynb #e808cbee
+def needs(module: str, extra: str = "video") -> Any:
+    """Import a module of an extra, or say how to get it."""
     try:
         return importlib.import_module(module)
     except ModuleNotFoundError:
         raise InputError(
-            f'this needs {module}. Install it with: pip install "tsl_nb[video]"'
+            f'this needs {module}. Install it with: pip install "tsl_nb[{extra}]"'
         ) from None
 
 # %% ../../nbs/2_data/01_files.ipynb #78bd97a4
@@ -93,6 +93,10 @@ def atomic(path: Path) -> Iterator[IO[bytes]]:
             file.flush()
             os.fsync(file.fileno())
         draft.replace(path)
+    except OSError as error:  # a full disk names no file
+        if error.errno and not error.filename:
+            error.filename = str(path)
+        raise
     finally:
         draft.unlink(missing_ok=True)
 

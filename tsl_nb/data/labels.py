@@ -26,7 +26,9 @@ def keep_label(records: list[Record], label: str, seed: int) -> list[Record]:
     kept, seen = [], Counter[tuple[str, str]]()
     for r in records:
         spans = tuple(span for span in r.spans if span[0] < span[1])
-        if label == "span":
+        if label == "video":
+            kept.append(replace(r, spans=(), frame=None))
+        elif label == "span":
             if r.spans:
                 kept.append(r if r.frame is None else replace(r, frame=None))
         elif r.frame is not None:
@@ -51,6 +53,7 @@ class Corpus:
     text: Vocabulary | FrozenText
     windowing: Windowing = field(default_factory=Windowing)
     original: Callable[[int], Array] | None = None  # features, by first row
+    checksum: int = 0  # of the clips
 
     def questions(self, records: list[Record]) -> Examples:
         """Examples with no labels."""
@@ -77,7 +80,10 @@ class Corpus:
         each = [
             (r, place)
             for r in records
-            for label in r.spans or [(r.frame or 0, r.frame or 0)]
+            for label in r.spans
+            or [
+                (0, r.duration or 0) if r.frame is None else (r.frame, r.frame)
+            ]
             for place in self.placed(r.duration or 0, *label)
         ]
         table = np.array([place for _, place in each])
@@ -88,8 +94,10 @@ class Corpus:
             video=found.video + table[:, 0].astype(int),
             source=found.video,
         )
+        if records[0].spans:
+            return replace(found, span=times)
         return (
-            replace(found, span=times)
-            if records[0].spans
+            found
+            if records[0].frame is None
             else replace(found, frame=times[:, 0])
         )

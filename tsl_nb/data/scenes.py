@@ -6,12 +6,12 @@
 __all__ = ['COLOURS', 'SHAPES', 'VERBS', 'FPS', 'ORDINALS', 'ORDERS', 'Event', 'Scene', 'write_scene', 'clause', 'Caption',
            'caption', 'captions']
 
-# %% ../../nbs/2_data/04_scenes.ipynb #6bc02ae7
+# %% ../../nbs/2_data/04_scenes.ipynb #de14fa4e
 from dataclasses import dataclass
 from itertools import pairwise
 from random import Random
 
-# %% ../../nbs/2_data/04_scenes.ipynb #a29a5356
+# %% ../../nbs/2_data/04_scenes.ipynb #bd507766
 COLOURS = ("red", "green", "yellow", "blue", "magenta", "cyan")
 SHAPES = ("square", "triangle", "bar")
 VERBS = {
@@ -47,7 +47,7 @@ class Scene:
     distractors: tuple[Event, ...]  # at the same time; never described
     frames: int
 
-# %% ../../nbs/2_data/04_scenes.ipynb #becef36c
+# %% ../../nbs/2_data/04_scenes.ipynb #1a82b2d2
 def write_scene(name: str) -> Scene:
     """The script of the video called `name`; always the same."""
     rng = Random(name)
@@ -71,7 +71,7 @@ def write_scene(name: str) -> Scene:
             distractors.append(Event(actor, action, start, end))
     return Scene(name, actors, tuple(events), tuple(distractors), now)
 
-# %% ../../nbs/2_data/04_scenes.ipynb #2a74c9d0
+# %% ../../nbs/2_data/04_scenes.ipynb #da6c7473
 def clause(scene: Scene, event: Event, rng: Random) -> str:
     """Words for who does what, such as "the red square hops"."""
     colour, shape = scene.actors[event.actor]
@@ -79,7 +79,7 @@ def clause(scene: Scene, event: Event, rng: Random) -> str:
     (who,) = rng.choices(names, weights=(5, 2, 2, 1))
     return f"the {who} {rng.choice(VERBS[event.action])}"
 
-# %% ../../nbs/2_data/04_scenes.ipynb #5c6222c6
+# %% ../../nbs/2_data/04_scenes.ipynb #347e50f8
 ORDINALS = (
     ("{} for the first time", "the first time {}"),
     ("{} for the second time", "the second time {}"),

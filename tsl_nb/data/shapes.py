@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['VIDEOS', 'shapes_records', 'shapes_splits', 'ShapesStore']
 
-# %% ../../nbs/2_data/06_shapes.ipynb #186a3043
+# %% ../../nbs/2_data/06_shapes.ipynb #b0563b93
 from dataclasses import replace
 from pathlib import Path
 
@@ -14,7 +14,7 @@ from .features import Store
 from .records import Record
 from ..task.spans import Array
 
-# %% ../../nbs/2_data/06_shapes.ipynb #60f280aa
+# %% ../../nbs/2_data/06_shapes.ipynb #5c845bda
 VIDEOS = {"train": 1200, "val": 100, "test": 200}
 
 

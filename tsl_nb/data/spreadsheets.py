@@ -133,7 +133,7 @@ def parse_time(text: str, marks: set[str], place: str) -> float:
     parts = reversed(time.split(":"))
     return round(sum(float(part) * 60.0**i for i, part in enumerate(parts)), 9)
 
-# %% ../../nbs/2_data/08_spreadsheets.ipynb #d8a71b19
+# %% ../../nbs/2_data/08_spreadsheets.ipynb #51f88222
 RISKY = re.compile(
     r"'*(?:[=+@-]|[\W\d]+$|(?:true|false|[\d.]+e\d+)$)", re.IGNORECASE
 )

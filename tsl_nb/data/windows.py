@@ -14,7 +14,7 @@ import numpy as np
 from .files import InputError
 from ..task.spans import Array
 
-# %% ../../nbs/2_data/19_windows.ipynb #8d5b4937
+# %% ../../nbs/2_data/19_windows.ipynb #530c24ad
 def resample(
     features: Array, clips: int, start: float = 0, end: float = 1
 ) -> Array:

@@ -45,9 +45,12 @@ def relevance_to(
 
 # %% ../../nbs/3_encoders/06_matching.ipynb #e1418255
 def contrast_loss(
-    videos: Tensor, video: Tensor, key: Tensor, target: Tensor
+    videos: Tensor, video: Tensor, key: Tensor, target: Tensor | None
 ) -> Tensor:
     """For each sentence, how badly it picks `target` among all clips."""
     logits = precise(torch.einsum("sd,vtd->svt", key, videos))
     own = logits.take_along_dim(video[:, None, None], dim=1)[:, 0]
-    return logits.flatten(1).logsumexp(dim=1) - (target * own).sum(dim=1)
+    picked = (
+        own.logsumexp(dim=1) if target is None else (target * own).sum(dim=1)
+    )
+    return logits.flatten(1).logsumexp(dim=1) - picked

@@ -5,13 +5,14 @@
 # %% auto #0
 __all__ = ['SHARPNESS', 'MhstSettings', 'Confidence', 'Trace', 'MHST']
 
-# %% ../../nbs/5_mhst/07_mhst.ipynb #562629d0
+# %% ../../nbs/5_mhst/07_mhst.ipynb #d26a7af6
 from typing import Literal, NamedTuple, Self
 
 import torch
 from pydantic import Field, model_validator
 from torch import Tensor, nn
 
+from ..apgn.consolidation import range_means
 from ..data.batches import Batch
 from ..encoders.interface import Inputs, Model, ModelSettings, Ranked
 from ..encoders.layers import precise
@@ -31,7 +32,12 @@ from tsl_nb.mhst.losses import (
     top_k,
 )
 from .merging import LinearMerge
-from .ranking import all_spans, excess_mass, hypotheses
+from tsl_nb.mhst.ranking import (
+    all_spans,
+    excess_mass,
+    hypotheses,
+    sliding_windows,
+)
 from .readers import Reader, Readers
 from .tree import Tree, fade, grow, replay
 
@@ -45,9 +51,9 @@ class MhstSettings(ModelSettings, TreeSettings):
     merge: Literal["linear", "mean"] = Field(
         "linear", description="Eq. 5, or the mean of a node's clips"
     )
-    hypotheses: Literal["nodes", "pairs", "all"] = Field(
+    hypotheses: Literal["nodes", "pairs", "all", "windows"] = Field(
         "nodes",
-        description="the tree's nodes, its pairs too, or all spans and no tree",
+        description="the tree's nodes, its pairs too; or no tree: all spans, sliding windows",
     )
     score_by: Literal["confidence", "mass"] = Field(
         "confidence", description="the learned head, or excess mass"
@@ -138,7 +144,9 @@ class MHST(Model):
         )
         width = s.width * s.readers
         self.merge: Merge = (
-            LinearMerge(width) if s.merge == "linear" else torch.lerp
+            LinearMerge(width)
+            if s.merge == "linear" and s.hypotheses != "windows"
+            else torch.lerp
         )
         has_head = s.paper_losses or s.score_by == "confidence"
         self.confidence = (
@@ -155,13 +163,28 @@ class MHST(Model):
             return Trace(*encoded, spans, spans[..., 0] >= 0)
 
         relevance = relevance_to(key, logits if s.contrast_weight else None)
-        tree, confidence = grow(leaves, relevance, self.merge, s), None
-        if self.confidence is not None:
-            faded = fade(leaves, relevance(leaves), tree.faded)
-            mass = excess_mass(logits, tree.spans)
-            confidence = self.confidence(replay(tree, faded, self.merge), mass)
-        real = hypotheses(tree, with_pairs=s.hypotheses == "pairs")
-        return Trace(*encoded, tree.spans, real, tree, confidence)
+        if s.hypotheses == "windows":
+            spans = sliding_windows(logits)
+            found, faded = (
+                Trace(*encoded, spans, spans[..., 0] >= 0),
+                logits.new_zeros(()),
+            )
+        else:
+            tree = grow(leaves, relevance, self.merge, s)
+            real = hypotheses(tree, with_pairs=s.hypotheses == "pairs")
+            found, faded = Trace(*encoded, tree.spans, real, tree), tree.faded
+        if self.confidence is None:
+            return found
+        nodes = self.nodes(found, fade(leaves, relevance(leaves), faded))
+        mass = excess_mass(logits, found.spans)
+        return found._replace(confidence=self.confidence(nodes, mass))
+
+    def nodes(self, found: Trace, leaves: Tensor) -> Tensor:
+        """Each column's feature: by the tree's merges, or else its clips' mean."""
+        if found.tree is not None:
+            return replay(found.tree, leaves, self.merge)
+        start, end = found.spans.unbind(dim=-1)
+        return range_means(leaves, start, end - 1)
 
     def rank(self, batch: Batch) -> Ranked:
         found = self(batch)
@@ -208,9 +231,9 @@ class MHST(Model):
         self, found: Trace, batch: Batch, holders: Tensor
     ) -> dict[str, Tensor]:
         """Eq. 7-9."""
-        s, tree, confidence = self.settings, found.tree, found.confidence
-        assert tree is not None and confidence is not None
-        nodes = replay(tree, found.leaves, self.merge)
+        s, confidence = self.settings, found.confidence
+        assert confidence is not None
+        nodes = self.nodes(found, found.leaves)
         own = match(nodes, found.key)
         other = torch.full_like(own, -torch.inf)  # if there is one video only
         if batch.negatives is not None:
@@ -227,7 +250,7 @@ class MHST(Model):
                 own.sigmoid(),
                 found.spans,
                 positive,
-                tree.is_node,
+                found.tree.is_node if found.tree else found.real,
                 s.positives,
                 s.margin,
             ),

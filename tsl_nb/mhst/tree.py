@@ -94,7 +94,7 @@ def clips_under(frontier: Frontier, marked: Tensor, clips: int) -> Tensor:
     edges.scatter_add_(1, frontier.end, -marked.long())
     return edges.cumsum(dim=1)[:, :-1]
 
-# %% ../../nbs/5_mhst/03_tree.ipynb #eaae33e0
+# %% ../../nbs/5_mhst/03_tree.ipynb #fc767667
 @torch.no_grad()
 def grow(
     nodes: Tensor, relevance: Relevance, merge: Merge, s: TreeSettings

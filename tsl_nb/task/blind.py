@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['WINDOWS', 'window_overlaps', 'constant_windows', 'SentenceGuesser']
 
-# %% ../../nbs/1_task/03_blind.ipynb #366f639a
+# %% ../../nbs/1_task/03_blind.ipynb #152e19ef
 from collections import Counter
 from collections.abc import Sequence
 
@@ -14,7 +14,7 @@ import numpy as np
 from .metrics import MEASURES, RANKS, THRESHOLDS, is_hit
 from .spans import Array, iou, nms
 
-# %% ../../nbs/1_task/03_blind.ipynb #eed69991
+# %% ../../nbs/1_task/03_blind.ipynb #a89e7912
 WINDOWS = np.stack(np.triu_indices(33, k=1), axis=1) / 32
 
 
@@ -36,7 +36,7 @@ def constant_windows(spans: Array) -> dict[str, Array]:
     best.append(WINDOWS[[overlap.mean(axis=0).argmax()]])
     return dict(zip(MEASURES, best))
 
-# %% ../../nbs/1_task/03_blind.ipynb #f5b9ceba
+# %% ../../nbs/1_task/03_blind.ipynb #2ab2fe5a
 class SentenceGuesser:
     """Guesses when a sentence happens from its words alone."""
 

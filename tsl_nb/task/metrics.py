@@ -6,7 +6,7 @@
 __all__ = ['Rule', 'RANKS', 'THRESHOLDS', 'MEASURES', 'is_hit', 'whole_clips', 'pad_spans', 'mark_answers', 'summarise',
            'intervals']
 
-# %% ../../nbs/1_task/02_metrics.ipynb #3bcc2d31
+# %% ../../nbs/1_task/02_metrics.ipynb #b72c1f62
 import math
 from collections.abc import Sequence
 from typing import Literal
@@ -15,7 +15,7 @@ import numpy as np
 
 from .spans import Array, iou, to_clips
 
-# %% ../../nbs/1_task/02_metrics.ipynb #eb6743e3
+# %% ../../nbs/1_task/02_metrics.ipynb #3acf319b
 Rule = Literal["strict", "inclusive", "clips"]
 RANKS, THRESHOLDS = (1, 5), (0.3, 0.5, 0.7)
 MEASURES = [f"R@{n},IoU={m}" for n in RANKS for m in THRESHOLDS] + ["mIoU"]
@@ -34,7 +34,7 @@ def whole_clips(spans: Array, duration: Array, clips: int) -> Array:
     widened = number + np.array([0, 1])
     return np.where(spans[..., 1:] > spans[..., :1], widened, 0)
 
-# %% ../../nbs/1_task/02_metrics.ipynb #866020b9
+# %% ../../nbs/1_task/02_metrics.ipynb #17294eb2
 def pad_spans(lists: Sequence[Sequence[Sequence[float]]], count: int) -> Array:
     """Lists of spans as (sentence, count, 2), filled up with empty spans."""
     table = np.zeros((len(lists), count, 2))
@@ -64,7 +64,7 @@ def summarise(marks: Array) -> dict[str, float]:
         for name, column in zip(MEASURES, marks.T)
     }
 
-# %% ../../nbs/1_task/02_metrics.ipynb #1ed1b411
+# %% ../../nbs/1_task/02_metrics.ipynb #d385bacb
 def intervals(marks: Array, videos: Sequence[str]) -> dict[str, list[float]]:
     """A 95% interval for each score, from 1,000 redrawn sets of videos."""
     names, video = np.unique(videos, return_inverse=True)

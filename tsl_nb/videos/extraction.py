@@ -27,7 +27,7 @@ from ..data.files import InputError, atomic, read_json, write_json
 from ..data.records import video_key
 from ..data.towers import DEFAULT_EXTRACTOR, Towers, open_towers
 from ..data.workspace import progress, say
-from ..running.training import pick_device
+from ..running.team import pick_device
 from ..task.spans import Array
 from .frames import Video, frames_at, probe, video_files
 

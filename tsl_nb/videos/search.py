@@ -20,7 +20,7 @@ from ..data.words import tokenize
 from ..running.localizer import Localizer, check_top_k
 from ..running.predictor import search_video
 from ..running.runs import open_run
-from ..running.training import pick_device
+from ..running.team import pick_device
 from ..task.spans import Array
 from .extraction import extract_one, open_extractor
 from .frames import opened
