@@ -1,13 +1,22 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: train test setup lint bench export check
+.PHONY: train test setup lint bench export check docs labs test-book
 
 train: .venv/.core  ## Train APGN on the built-in videos, and print the scores
 	$(BIN)/tsl train --model apgn --dataset shapes
 
 test: .venv/.test  ## Run every notebook, and tests/
-	$(BIN)/pytest
+	$(BIN)/pytest -m "not book"
+
+docs: .venv/.test  ## Run the notebooks, and build the site into _docs/; needs Quarto
+	$(BIN)/tsl docs
+
+labs: .venv/.test  ## Write the students' labs into _labs/
+	$(BIN)/tsl labs
+
+test-book: .venv/.test  ## After `make docs`: open every page in a browser, and grade the labs
+	$(BIN)/pytest -m book
 
 setup: .venv/.dev  ## Install everything, JupyterLab included
 
@@ -22,7 +31,8 @@ bench: .venv/.dev  ## Time everything, on fresh inputs; about five minutes
 export: .venv/.dev  ## After editing notebooks: remake tsl_nb/ and README.md
 	$(BIN)/nbstripout --keep-id $$(find nbs -name "*.ipynb")
 	$(BIN)/nbdev-export
-	$(BIN)/jupyter nbconvert --log-level WARN --to markdown --output-dir . --output README nbs/index.ipynb
+	$(BIN)/jupyter nbconvert --log-level WARN --to markdown --TemplateExporter.exclude_code_cell=True \
+		--output-dir . --output README nbs/index.ipynb
 
 check: .venv/.dev  ## Fail if tsl_nb/ or README.md is not what the notebooks give
 	set -e; copy=$$(mktemp -d); trap 'rm -rf "$$copy"' EXIT; \

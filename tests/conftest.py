@@ -1,6 +1,7 @@
 """Keeps the tests away from the user's cache, and gives them small data."""
 
 import os
+from pathlib import Path
 
 os.environ.setdefault("OMP_NUM_THREADS", "1")  # pytest runs two processes
 
@@ -21,6 +22,7 @@ def cache(tmp_path_factory, worker_id):
     """One cache for all workers, so that each lab model is trained once."""
     base = tmp_path_factory.getbasetemp()
     folder = (base if worker_id == "master" else base.parent) / "cache"
+    folder = Path(os.environ.get("TSL_TEST_CACHE", folder))
     os.environ["TSL_CACHE"] = str(folder)
     return folder
 

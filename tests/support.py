@@ -2,6 +2,7 @@
 
 import io
 import json
+import shutil
 import subprocess
 import sys
 from contextlib import redirect_stdout
@@ -98,3 +99,12 @@ def wait_for(process, text):
 
 def contents(folder):
     return {path.name: path.read_bytes() for path in folder.glob("[!.]*")}
+
+
+CHROMIUM = next(
+    filter(
+        None,
+        map(shutil.which, ["chromium", "chromium-browser", "google-chrome"]),
+    ),
+    None,
+)

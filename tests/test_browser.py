@@ -3,25 +3,17 @@
 import json
 import os
 import secrets
-import shutil
 import subprocess
 import time
 
 import nbformat
 import pytest
 from playwright.sync_api import expect, sync_playwright
-from support import BIN, tsl
+from support import BIN, CHROMIUM, tsl
 
 from tsl_nb.data.annotations import read_annotations
 from tsl_nb.videos.toys import toy_model, toy_video
 
-CHROMIUM = next(
-    filter(
-        None,
-        map(shutil.which, ["chromium", "chromium-browser", "google-chrome"]),
-    ),
-    None,
-)
 pytestmark = pytest.mark.skipif(not CHROMIUM, reason="needs Chromium on PATH")
 expect.set_options(timeout=90_000)
 NASTY = '=the <img src=x onerror="window.ran=1"> "bar", $5 & $6 Zoë'

@@ -7,24 +7,34 @@ import re
 import pytest
 from support import ROOT, shell
 
+from tsl_nb.book.executing import execute, notebook_pool, notebooks
 from tsl_nb.running.config import MODELS
 
-NOTEBOOKS = sorted((ROOT / "nbs").glob("[!._]*/*.ipynb"))
+NOTEBOOKS = notebooks(ROOT / "nbs")
 ENTRIES = sorted((ROOT / "nbs").glob("*.ipynb"))
+LABS = sorted((ROOT / "nbs/_labs").glob("*.ipynb"))
 
 
 def cells(path):
     return json.loads(path.read_text(encoding="utf-8"))["cells"]
 
 
+@pytest.fixture(scope="session")
+def pool(cache):
+    with notebook_pool(1) as pool:
+        yield pool
+
+
 @pytest.mark.parametrize("path", NOTEBOOKS, ids=lambda path: path.stem)
-def test_notebook_runs(path):
-    done = shell("nbdev-test", path, "--n-workers", 0, cwd=ROOT)
-    assert done.returncode == 0, done.stdout + done.stderr
+def test_notebook_runs(path, pool):
+    ran = pool.submit(execute, path).result()
+    assert all(
+        "outputs" in cell for cell in ran if cell["cell_type"] == "code"
+    )
 
 
 def test_notebooks_hold_no_outputs_and_no_dead_links():
-    for path in NOTEBOOKS + ENTRIES:
+    for path in NOTEBOOKS + ENTRIES + LABS:
         base = ROOT if path.stem == "index" else path.parent
         for cell in cells(path):
             assert not cell.get("outputs"), path
@@ -32,6 +42,13 @@ def test_notebooks_hold_no_outputs_and_no_dead_links():
                 text = "".join(cell["source"])
                 for link in re.findall(r"\]\((?!http)([\w./-]+)", text):
                     assert (base / link).exists(), f"{path}: {link}"
+
+
+def test_the_tables_notebook_has_its_tag():
+    tags = [
+        c["metadata"].get("tags") for c in cells(ROOT / "nbs/tables.ipynb")
+    ]
+    assert tags.count(["parameters"]) == 1
 
 
 def test_parameter_cell_is_tagged_and_lists_every_setting():
@@ -49,7 +66,8 @@ def test_imports_point_one_way():
     layers = {"task": 0, "data": 1, "encoders": 2, "apgn": 3, "mhst": 4}
     layers |= {"baselines": 5, "tables": 10, "book": 11}
     layers |= {"running": 9, "videos": 9, "speed": 9}
-    for path in (ROOT / "tsl_nb").glob("*/*.py"):
+    # The command line stands on top of everything.
+    for path in (p for p in ROOT.glob("tsl_nb/*/*.py") if p.stem != "cli"):
         for node in ast.walk(ast.parse(path.read_text(encoding="utf-8"))):
             if isinstance(node, ast.ImportFrom) and node.module:
                 parts = node.module.removeprefix("tsl_nb.").split(".")

@@ -1,6 +1,7 @@
 """What a release has stored opens in every later one. Never remake these files."""
 
 import json
+import shutil
 
 import numpy as np
 import pytest
@@ -8,15 +9,16 @@ from support import ROOT, TINY, tsl
 
 from tsl_nb import Localizer, train
 from tsl_nb.data.annotations import read_annotations
+from tsl_nb.running.runs import open_run
 
 STORED = ROOT / "tests/stored"
+ANSWERING = sorted(path.parent for path in STORED.glob("*/*/expected.json"))
 
 
 @pytest.mark.parametrize(
-    "run", ["apgn-compact", "apgn-paper", "mhst-compact", "mhst-paper"]
+    "folder", ANSWERING, ids=lambda p: f"{p.parent.name}-{p.name}"
 )
-def test_runs_of_format_1_still_answer_the_same(run):
-    folder = STORED / "format-1" / run
+def test_stored_runs_still_answer_the_same(folder):
     asked = json.loads((folder / "expected.json").read_text())
     moments = Localizer.load(folder, "cpu").locate(
         STORED / "format-1/features.npy", asked["sentences"], 24, top_k=1
@@ -33,3 +35,13 @@ def test_labels_and_features_of_format_1_still_train(tmp_path):
     assert (
         train(tmp_path / "run", dataset=folder, **given).extractor["fps"] == 1
     )
+
+
+def test_an_unfinished_run_of_format_2_still_goes_on(dataset, tmp_path):
+    folder = shutil.copytree(STORED / "format-2/unfinished", tmp_path / "run")
+    first, settings = (
+        open_run(folder).history,
+        open_run(folder).config.model_dump(),
+    )
+    run = train(folder, **settings | {"dataset": dataset})
+    assert run.history[:1] == first and len(run.history) == 6 and run.finished

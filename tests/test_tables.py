@@ -1,9 +1,11 @@
 """A table survives, on one machine and through submitit."""
 
+import signal
 import time
 
 import numpy as np
 import pandas as pd
+import psutil
 import pytest
 from support import ROOT, TINY, shell, start, tsl, wait_for, weights
 
@@ -130,13 +132,14 @@ def test_speed_and_size_are_measured(dataset, tmp_path):
 
 
 def test_a_pre_empted_job_is_requeued_and_goes_on(dataset, tmp_path):
-    given = TINY | {"dataset": dataset, "epochs": 80}
+    given = TINY | {"dataset": dataset, "epochs": 40}
     run = planning.plan(planning.TABLES["apgn-7"], 1, given, tmp_path)[0]
     (job,) = submit([run], "local", "", None)
     while run.state != "begun":
         assert not job.done(), job.stderr()
         time.sleep(0.05)
-    job._interrupt(timeout=False)  # submitit's stand-in for Slurm's signal
+    (task,) = psutil.Process(int(job.job_id)).children()
+    task.send_signal(signal.SIGUSR2)  # Slurm's warning that the job must stop
     wait_for_jobs([job], [run])
     assert run.state == "finished" and "going on after" in job.stderr()
     whole = train(tmp_path / "whole", **run.settings)

@@ -17,7 +17,9 @@ from tsl_nb.running.config import MODELS, build_model, configure
 from tsl_nb.running.preparing import prepare
 from tsl_nb.running.resuming import new_folder
 from tsl_nb.running.runs import open_run
+from tsl_nb.running.steps import Stepper
 from tsl_nb.running.training import fit
+from tsl_nb.speed.models import INPUTS, random_examples
 
 EVERY_MODEL = pytest.mark.parametrize("model", MODELS)
 
@@ -236,3 +238,22 @@ def test_a_stage_moves_only_its_own_part(dataset):
         before, after = states[epoch - 1 : epoch + 1]
         moved = {k for k in before if not before[k].equal(after[k])}
         assert {k.startswith("head.quality") for k in moved} == {quality}
+
+
+@pytest.mark.parametrize(
+    ("model", "name", "clips"),
+    [
+        ("apgn", "activitynet", 200),
+        ("apgn", "tacos", 200),
+        ("apgn", "charades", 64),
+        ("mhst", "activitynet", 256),
+        ("mhst", "charades", 128),
+    ],
+)
+def test_a_step_at_the_published_size(model, name, clips):
+    config = configure({"model": model, "preset": "paper", "dataset": name})
+    assert (config.width, config.clips) == (512, clips)
+    examples, rows = random_examples(2, clips), np.arange(2)
+    step = Stepper(build_model(config, INPUTS), config)
+    done = step(examples.batch(rows, rows[::-1]), config.learning_rate)
+    assert not step.failed and done["gradient"] > 0

@@ -46,9 +46,12 @@ def cache_slot(what: str, stamp: str) -> Iterator[Path]:
 # %% ../../nbs/2_data/10_cache.ipynb #1f7dfc41
 @cache
 def code_stamp() -> str:
-    """A name for the library's source code."""
+    """A name for all the library's code that a run can depend on."""
     sources = sorted(Path(files.__file__).parents[1].glob("*/*.py"))
-    return digest([path.read_text(encoding="utf-8") for path in sources])
+    used = (
+        p for p in sources if p.parent.name not in ("book", "speed", "tables")
+    )
+    return digest([path.read_text(encoding="utf-8") for path in used])
 
 # %% ../../nbs/2_data/10_cache.ipynb #951005e1
 @dataclass

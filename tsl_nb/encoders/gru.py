@@ -100,8 +100,12 @@ class BiGRU(nn.Module):
             channel = torch.arange(a.shape[-1], device=a.device)
             is_z = (channel // weight.shape[-1] % 3 == 1).to(a)
             a = a.addcmul((~real[..., None]).to(a), 1e4 * is_z)
-        ahead, back = a.transpose(0, 1).chunk(2, dim=-1)
-        a = torch.stack([ahead, back.flip(0)], dim=1)
+        # One copy puts time first, and turns it round for the second direction.
+        rows = torch.arange(2 * len(a) * a.shape[1], device=a.device)
+        ahead, back = rows.view(len(a), -1, 2).permute(2, 1, 0)
+        rows = torch.stack([ahead, back.flip(0)], dim=1)
+        a = a.reshape(rows.numel(), -1).index_select(0, rows.flatten())
+        a = a.unflatten(0, rows.shape)
         if torch.is_grad_enabled():
             states = Recurrence.apply(a, weight, self.both("bias_hh"))  # type: ignore[no-untyped-call]
         else:

@@ -14,7 +14,7 @@ import numpy as np
 import plotly.graph_objects as go
 import torch
 
-from ..data import shapes
+from ..data import pixels, scenes, shapes
 from ..data.batches import Batch
 from ..data.cache import cache_slot, code_stamp, digest
 from ..data.labels import Corpus, keep_label
@@ -78,6 +78,10 @@ class Example:
     whole_video: Batch  # all its sentences, with spans and frames
     record: Record  # one of them
     batch: Batch  # that one alone
+
+    @property
+    def film(self) -> Array:
+        return pixels.render(scenes.write_scene(self.record.video))
 
     @property
     def words(self) -> list[str]:

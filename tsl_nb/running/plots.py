@@ -4,7 +4,7 @@
 
 # %% auto #0
 __all__ = ['TRUTH', 'PREDICTION', 'FRAME', 'MUTED', 'PALETTE', 'values', 'text', 'new_figure', 'lines', 'bars', 'heatmap',
-           'timeline', 'mark', 'mark_cell']
+           'timeline', 'mark', 'mark_cell', 'located']
 
 # %% ../../nbs/7_running/15_plots.ipynb #bb198a7f
 import html
@@ -14,6 +14,7 @@ from typing import Any
 
 import numpy as np
 import plotly.graph_objects as go
+from PIL import Image
 
 from ..task.spans import Array
 
@@ -176,3 +177,44 @@ def mark_cell(figure: go.Figure, truth: Any) -> go.Figure:
         x=[end - 1], y=[start], mode="markers", marker=ring, name="truth"
     )
     return figure.update_layout(showlegend=True)
+
+# %% ../../nbs/7_running/15_plots.ipynb #4ffa2975
+def located(
+    film: Array,
+    sentence: str,
+    answer: Sequence[float],
+    truth: Sequence[float],
+    duration: float,
+) -> go.Figure:
+    """Eight of a film's (frame, y, x, colour), over one answer and the truth."""
+    figure = mark(
+        timeline({"answer": [answer]}, end=duration), truth=truth, row=0
+    )
+    for number in range(8):
+        frame = Image.fromarray(film[int((number + 0.5) * len(film) / 8)])
+        figure.add_layout_image(
+            source=frame.resize(
+                (4 * frame.width, 4 * frame.height), Image.Resampling.NEAREST
+            ),
+            xref="paper",
+            yref="paper",
+            x=(number + 0.5) / 8,
+            y=0.36,
+            xanchor="center",
+            yanchor="bottom",
+            sizex=0.12,
+            sizey=0.62,
+        )
+    title = {
+        "text": text(f"“{sentence}”"),
+        "x": 0.5,
+        "y": 0.92,
+        "font_size": 15,
+    }
+    return figure.update_layout(
+        title=title,
+        height=270,
+        margin_t=50,
+        yaxis_domain=[0, 0.3],
+        legend={"y": -0.15, "yanchor": "top"},
+    )

@@ -44,6 +44,7 @@ class Runner:
     """Executes the training notebook for a planned run."""
 
     notebook: Path
+    grace: float = 0  # seconds
 
     def __call__(self, run: Planned) -> None:
         import papermill  # slow to import
@@ -68,6 +69,8 @@ class Runner:
                     request_save_on_cell_execute=False,
                 )
             except Exception as error:  # a dead kernel too
+                if not isinstance(error, papermill.PapermillExecutionError):
+                    time.sleep(self.grace)
                 cause = getattr(error, "evalue", None) or repr(error)
                 write_text(run.file(".error"), cause)
                 say(f"failed: {run.row}, seed {run.settings['seed']}: {cause}")
@@ -107,7 +110,7 @@ def submit(
         else:
             executor = submitit.LocalExecutor(logs, max_num_timeout=100)
             executor.update_parameters(timeout_min=24 * 60)
-        return executor.map_array(Runner(training_notebook()), runs)
+        return executor.map_array(Runner(training_notebook(), grace=150), runs)
     except (RuntimeError, ValueError) as error:
         raise InputError(f"cluster {cluster}: {error}") from None
 

@@ -1,0 +1,60 @@
+# The site. `make docs` runs the notebooks, and hands Quarto their pages.
+project:
+  type: website
+  output-dir: _docs
+  render: ["index.md", "*/*.md"]
+  resources: ["labs/*.ipynb", plotly.js, draw.js, LICENSE]
+
+website:
+  title: tsl_nb
+  page-navigation: true
+  search: {location: sidebar, type: overlay}
+  sidebar:
+    style: docked
+    collapse-level: 1
+    contents:
+      - {text: Start, href: index.md}
+      - section: Overview
+        contents:
+          - guides/models.md
+          - guides/equations.md
+          - guides/departures.md
+          - guides/results.md
+          - guides/ablations.md
+          - guides/performance.md
+      - {section: "1 The task", contents: "1_task/*.md"}
+      - {section: "2 Data", contents: "2_data/*.md"}
+      - {section: "3 Encoders", contents: "3_encoders/*.md"}
+      - {section: "4 APGN", contents: "4_apgn/*.md"}
+      - {section: "5 MHST", contents: "5_mhst/*.md"}
+      - {section: "6 Compared models", contents: "6_baselines/*.md"}
+      - {section: "7 Running", contents: "7_running/*.md"}
+      - {section: "8 Video files", contents: "8_videos/*.md"}
+      - {section: "9 Tables", contents: "9_tables/*.md"}
+      - {section: "10 Speed", contents: "10_speed/*.md"}
+      - {section: "11 The site and the labs", contents: "11_book/*.md"}
+      - section: Guides
+        contents:
+          - guides/own_videos.md
+          - guides/own_data.md
+          - guides/benchmarks.md
+          - guides/tables.md
+          - guides/cluster.md
+          - guides/new_model.md
+          - guides/teaching.md
+          - guides/contributing.md
+      - section: Reference
+        contents:
+          - guides/reference.md
+          - guides/settings.md
+          - guides/citations.md
+
+format:
+  html:
+    theme: [cosmo, site.scss]
+    toc: true
+    html-math-method: mathml
+    highlight-style: a11y
+    code-copy: true
+    grid: {body-width: 860px}
+    lang: en
