@@ -43,6 +43,9 @@ LOOK = """() => {
 }"""
 
 
+LINKS = "[...document.links].filter(a => !a.matches('.anchorjs-link')).map(a => a.href)"
+
+
 class Quiet(SimpleHTTPRequestHandler):
     def log_message(self, *_):
         pass
@@ -79,15 +82,16 @@ def browser():
 def faults_of(browser, name):
     page, home, faults = browser
     faults.clear()
-    for width in (1300, 390):
+    folder = os.environ.get("TSL_SCREENSHOTS")
+    for width in (390, 1300):
         page.set_viewport_size({"width": width, "height": 850})
-        page.goto(home + name)
+        if width == 390 or folder:  # else widening it is enough, and quicker
+            page.goto(home + name)
         faults += page.evaluate(LOOK)
-        if folder := os.environ.get("TSL_SCREENSHOTS"):
-            page.screenshot(
-                path=Path(folder, f"{width}", name + ".png"), full_page=True
-            )
-    for link in set(page.evaluate("[...document.links].map(a => a.href)")):
+        if folder:
+            picture = Path(folder, str(width), f"{name}.png")
+            page.screenshot(path=picture, full_page=True)
+    for link in set(page.evaluate(LINKS)):
         address, anchor = map(unquote, urldefrag(link))
         if address.startswith(home):
             path = SITE / (address.removeprefix(home) or "index.html")

@@ -63,7 +63,7 @@ def show_output(output: dict[str, Any], following: str) -> str:
         )
     if "text/html" in text:
         return raw(f'<div class="shown">{text["text/html"]}</div>')
-    plain = re.sub(r"\x1b\[[\d;]*m", "", text["text/plain"]).rstrip()
+    plain = re.sub(r"\x1b\[[\d;]*m", "", text.get("text/plain", "")).rstrip()
     return (
         raw(f'<pre class="printed">{html.escape(plain)}</pre>')
         if plain

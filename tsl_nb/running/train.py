@@ -120,7 +120,6 @@ def conclude(run: Run, job: Job) -> None:
     }
     write_json(run.folder / "report.json", report)
     write_json(run.folder / "metrics.json", metrics)
-    (run.folder / CHECKPOINT).unlink()
 
 # %% ../../nbs/7_running/14_train.ipynb #df9a98b3
 def describe_job(job: Job, folder: Path) -> Run:
@@ -175,5 +174,7 @@ def train(run_dir: str | Path | None = None, **settings: Any) -> Run:
             )
             run_epochs(run, job)
             conclude(run, job)
+        if not rank():
+            (folder / CHECKPOINT).unlink(missing_ok=True)
         gather(None)  # nobody leaves before the results are written
     return run

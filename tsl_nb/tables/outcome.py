@@ -34,6 +34,7 @@ class Outcome(BaseModel):
     table: Table
     given: Values = {}  # the settings that override the table's
     split: str = "test"
+    generated: bool = False  # whether any score is on generated videos
     scores: dict[str, list[Scores]] = {}  # by row: one for each finished seed
     blind: dict[str, Scores] = {}
     failures: dict[str, str] = {}  # by row
@@ -94,6 +95,7 @@ def collect(table: Table, given: Values, planned: list[Planned]) -> Outcome:
             continue
         metrics = run.metrics
         outcome.split = metrics["detailed"]
+        outcome.generated |= run.config.dataset.lower() == "shapes"
         scores = metrics[outcome.split]
         if {SPEED, WEIGHTS} & set(table.measures):
             scores |= cost(run, each.settings)
