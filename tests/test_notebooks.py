@@ -40,6 +40,8 @@ def test_notebooks_hold_no_outputs_and_no_dead_links():
             assert not cell.get("outputs"), path
             if cell["cell_type"] == "markdown":
                 text = "".join(cell["source"])
+                # `make labs` writes each of these from its source.
+                text = text.replace("../../_labs/", "../_labs/")
                 for link in re.findall(r"\]\((?!http)([\w./-]+)", text):
                     assert (base / link).exists(), f"{path}: {link}"
 
