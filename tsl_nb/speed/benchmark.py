@@ -197,6 +197,12 @@ def cases(folder: Path, videos: list[Path]) -> dict[str, Callable[[], Times]]:
             for name in ("apgn", "mhst")
             for preset, clips in sizes
         },
+        **{
+            f"{name} compact, 32 clips": partial(
+                time_model, name, "compact", 32
+            )
+            for name in ("scdm", "cmin", "lgi", "drn", "2d-tan", "wstan")
+        },
         **{f"tree, {n} clips": partial(time_tree, n) for n in (256, 2560)},
         **{
             f"short cuts, width {w}, {n} clips": partial(time_short_cuts, w, n)
