@@ -338,7 +338,7 @@ d = { 'settings': {'branch': 'main', 'doc_baseurl': '/', 'doc_host': '', 'git_ur
                                                                                     'tsl_nb/data/annotations.py'),
                                          'tsl_nb.data.annotations.read_lines': ( '2_data/annotations.html#read_lines',
                                                                                  'tsl_nb/data/annotations.py'),
-                                         'tsl_nb.data.annotations.read_table': ( '2_data/annotations.html#read_table',
+                                         'tsl_nb.data.annotations.read_sheet': ( '2_data/annotations.html#read_sheet',
                                                                                  'tsl_nb/data/annotations.py'),
                                          'tsl_nb.data.annotations.refuse_mixed_units': ( '2_data/annotations.html#refuse_mixed_units',
                                                                                          'tsl_nb/data/annotations.py'),

@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['READERS', 'as_number', 'maybe_number', 'as_id', 'as_spans', 'fields', 'in_seconds', 'settle_unit', 'video_records',
            'read_by_video', 'charades_durations', 'read_lines', 'read_by_query', 'share_durations',
-           'refuse_mixed_units', 'read_table', 'read_annotations']
+           'refuse_mixed_units', 'read_sheet', 'read_annotations']
 
 # %% ../../nbs/2_data/07_annotations.ipynb #e0d4dda2
 import csv
@@ -255,8 +255,8 @@ def refuse_mixed_units(records: list[Record]) -> None:
             "Give times and durations in seconds"
         )
 
-# %% ../../nbs/2_data/07_annotations.ipynb #c1b2a11f
-def read_table(path: Path, fps: float | None) -> list[Record]:
+# %% ../../nbs/2_data/07_annotations.ipynb #0c94dd93
+def read_sheet(path: Path, fps: float | None) -> list[Record]:
     """A user's own spreadsheet."""
     return settle_unit(read_spreadsheet(path, in_frames=bool(fps)), path, fps)
 
@@ -265,8 +265,8 @@ READERS = {
     ".json": read_by_video,
     ".jsonl": read_by_query,
     ".txt": read_lines,
-    ".csv": read_table,
-    ".tsv": read_table,
+    ".csv": read_sheet,
+    ".tsv": read_sheet,
 }
 
 
