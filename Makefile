@@ -25,7 +25,7 @@ lint: .venv/.dev
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 
-bench: .venv/.dev  ## Time everything, on fresh inputs; about six minutes
+bench: .venv/.dev  ## Time everything, on fresh inputs; several minutes
 	$(BIN)/tsl bench
 
 export: .venv/.dev  ## After editing notebooks: remake tsl_nb/ and README.md
