@@ -13,17 +13,15 @@ jobs:
     runs-on: ubuntu-latest  # it has Chrome, for the browser tests
     timeout-minutes: 60
     steps:
-      - uses: actions/checkout@v4
-      - uses: actions/setup-python@v5
+      - uses: actions/checkout@v7
+      - uses: actions/setup-python@v7
         with:
-          python-version: "3.11"
+          python-version-file: .python-version
       - uses: quarto-dev/quarto-actions/setup@v2
-      - name: Install torch without its GPU libraries
-        run: |
-          python -m venv .venv
-          .venv/bin/pip install --index-url https://download.pytorch.org/whl/cpu "$(grep ^torch== constraints.txt)"
       - run: .ci/run
-      - uses: actions/upload-pages-artifact@v3
+        env:
+          TORCH: cpu  # without its GPU libraries
+      - uses: actions/upload-pages-artifact@v5
         with:
           path: _docs
 
@@ -40,4 +38,4 @@ jobs:
       url: ${{ steps.deploy.outputs.page_url }}
     steps:
       - id: deploy
-        uses: actions/deploy-pages@v4
+        uses: actions/deploy-pages@v5
