@@ -1,7 +1,6 @@
 """From MP4 files to answers, by the commands of the guide."""
 
 import json
-import shutil
 
 import numpy as np
 import pytest
@@ -96,7 +95,7 @@ def test_a_text_encoder_can_replace_glove_and_move(model, dataset, tmp_path):
     )
     assert run.metrics["test"]["mIoU"] > 50 and run.config.trust == 1
 
-    moved = shutil.move(encoder, tmp_path / "moved")
+    moved = encoder.move(tmp_path / "moved")
     with pytest.raises(InputError, match="weights are not those"):
         Localizer.load(run.folder, text_encoder=toy_model(tmp_path / "b", 1))
     asked = [dataset / "test.json", "--features", dataset / "features"]

@@ -26,7 +26,7 @@ def as_number(value: Any, place: str) -> float:
     """A finite number."""
     try:
         number = math.nan if isinstance(value, bool) else float(value)
-    except (TypeError, ValueError, OverflowError):
+    except TypeError, ValueError, OverflowError:
         number = math.nan
     if not math.isfinite(number):
         raise InputError(f"{place}: {value!r:.40} is not a number")

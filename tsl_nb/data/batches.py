@@ -37,7 +37,7 @@ class Batch:
     frame: Tensor | None = None  # (sentence,)
     negatives: Tensor | None = None  # like `words`, but about other videos
 
-    def to(self, device: torch.device) -> "Batch":
+    def to(self, device: torch.device) -> Batch:
         """The same batch on another device."""
         parts = vars(self).items()
         return Batch(
@@ -76,7 +76,7 @@ class Examples:
     def __len__(self) -> int:
         return len(self.video)
 
-    def near(self, device: torch.device) -> "Examples":
+    def near(self, device: torch.device) -> Examples:
         """With the clips on a GPU, if they take under half its free memory."""
         if (
             device.type == "cuda"

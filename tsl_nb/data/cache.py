@@ -96,7 +96,7 @@ def open_entry(
         values = np.memmap(entry.with_suffix(".f32"), np.float32, "r")
         shape = windows, clips, max(found.widths.values())
         return np.asarray(values).reshape(shape), found
-    except (OSError, ValueError, TypeError):
+    except OSError, ValueError, TypeError:
         return None
 
 

@@ -10,7 +10,6 @@ __all__ = ['MAX_WIDTH', 'MAX_VALUES', 'HDF5', 'FEATURE_SUFFIXES', 'KINDS', 'chec
 
 # %% ../../nbs/2_data/09_features.ipynb #fbd3167b
 import math
-import os
 import re
 import zipfile
 from abc import ABC, abstractmethod
@@ -202,9 +201,9 @@ class Store(ABC):
 # %% ../../nbs/2_data/09_features.ipynb #48fa88ab
 def files_below(folder: Path, suffixes: tuple[str, ...]) -> Iterator[Path]:
     """The files of some kinds in and below a folder, relative to it."""
-    for parent, folders, files in os.walk(folder):
+    for parent, folders, files in folder.walk():
         folders[:] = sorted(name for name in folders if name[0] != ".")
-        below = Path(parent).relative_to(folder)
+        below = parent.relative_to(folder)
         for name in sorted(files):
             if name.lower().endswith(suffixes) and name[0] != ".":
                 yield below / name

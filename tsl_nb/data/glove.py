@@ -85,7 +85,7 @@ def parse_glove(path: Path, wanted: set[str]) -> dict[str, Array]:
                     file.readline().split()[1:], dtype=np.float32
                 )
             except ValueError:
-                vector = np.array([np.nan])
+                vector = np.array([np.nan], np.float32)
             if not (np.abs(vector) < 6e4).all():
                 raise InputError(
                     f"{path}, line {number}: is not a word and its numbers"

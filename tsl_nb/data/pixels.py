@@ -23,8 +23,9 @@ SIDE = 48  # pixels
 def poses(scene: Scene, actor: int) -> Array:
     """An actor's x, y, radius and angle, as (4, frame)."""
     rng = np.random.default_rng([zlib.crc32(scene.name.encode()), actor])
-    home = [rng.choice([11, SIDE - 11]), 13 + 13 * actor, 5, rng.uniform(0, 7)]
-    x, y, radius, angle = pose = np.repeat(np.c_[home], scene.frames, axis=1)
+    side = float(rng.choice([11, SIDE - 11]))
+    home = [side, 13 + 13 * actor, 5, rng.uniform(0, 7)]
+    x, y, radius, angle = pose = np.tile(home, (scene.frames, 1)).T.copy()
     for event in sorted(
         scene.events + scene.distractors, key=lambda e: e.start
     ):

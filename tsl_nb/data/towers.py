@@ -12,6 +12,7 @@ import zlib
 from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass, field
 from functools import cache, cached_property, lru_cache
+from itertools import batched
 from pathlib import Path
 from typing import Any
 
@@ -229,9 +230,8 @@ class FrozenText:
         new = sorted(
             set(sentences) - self.memory.keys(), key=lambda s: (len(s), s)
         )
-        starts, found = range(0, len(new), 16), dict[str, Array]()
-        for start in progress(starts, "encoding sentences", len(starts)):
-            some = new[start : start + 16]
+        groups, found = list(batched(new, 16)), dict[str, Array]()
+        for some in progress(groups, "encoding sentences", len(groups)):
             cut = [" ".join(s.split()[: self.max_words]) for s in some]
             found.update(zip(some, self.towers.texts(cut)))
         return found

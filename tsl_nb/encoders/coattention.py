@@ -14,7 +14,7 @@ from .gru import BiGRU
 from .sentence import Sentences
 
 # %% ../../nbs/3_encoders/05_coattention.ipynb #d817b33f
-def literal_coattention(layer: "CoAttention", v: Tensor, q: Tensor) -> Tensor:
+def literal_coattention(layer: CoAttention, v: Tensor, q: Tensor) -> Tensor:
     """Eq. 1-3 as printed. No model uses it; the checks and the benchmark do."""
     q = layer.project(q)
     s = v @ q.T

@@ -107,7 +107,7 @@ class BiGRU(nn.Module):
         a = a.reshape(rows.numel(), -1).index_select(0, rows.flatten())
         a = a.unflatten(0, rows.shape)
         if torch.is_grad_enabled():
-            states = Recurrence.apply(a, weight, self.both("bias_hh"))  # type: ignore[no-untyped-call]
+            states = Recurrence.apply(a, weight, self.both("bias_hh"))
         else:
             states = run_steps(a, weight, self.both("bias_hh"), keep=False)[0][
                 1:

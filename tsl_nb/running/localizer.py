@@ -11,6 +11,7 @@ import numbers
 from collections import defaultdict
 from collections.abc import Sequence
 from functools import partial
+from itertools import batched
 from pathlib import Path
 from typing import Any
 
@@ -65,7 +66,7 @@ class Localizer:
         run_dir: str | Path,
         device: str = "auto",
         text_encoder: str | Path | None = None,
-    ) -> "Localizer":
+    ) -> Localizer:
         """Open a run folder. `text_encoder` says where its own has moved to."""
         return cls(open_run(run_dir), pick_device(device), text_encoder)
 
@@ -149,9 +150,8 @@ def locate_all(
 
     keys, run = sorted(rows_of), localizer.run
     answers: list[list[Moment]] = [[] for _ in records]
-    starts = range(0, len(keys), 32)
-    for start in progress(starts, "predicting", len(starts)):
-        some = keys[start : start + 32]
+    groups = list(batched(keys, 32))
+    for some in progress(groups, "predicting", len(groups)):
         clips = [
             localizer.clips_of(
                 store.read(k), seconds, f"{store.source}, video {k}"

@@ -105,7 +105,7 @@ class Run:
             with torch.device("meta"):
                 model = build_model(self.config, self.inputs)
             model.load_state_dict(state, assign=True)
-        except (RuntimeError, TypeError, ValueError):
+        except RuntimeError, TypeError, ValueError:
             raise InputError(f"{path}: does not fit config.json") from None
         return model.eval()
 

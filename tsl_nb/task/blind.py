@@ -8,6 +8,7 @@ __all__ = ['WINDOWS', 'window_overlaps', 'constant_windows', 'SentenceGuesser']
 # %% ../../nbs/1_task/03_blind.ipynb #152e19ef
 from collections import Counter
 from collections.abc import Sequence
+from itertools import batched
 
 import numpy as np
 
@@ -59,8 +60,8 @@ class SentenceGuesser:
     def guess(self, sentences: Sequence[list[str]]) -> Array:
         """Five windows for each sentence, as (sentence, 5, 2)."""
         answers = []
-        for start in range(0, len(sentences), 1024):
-            x = self.bags(sentences[start : start + 1024]) - self.mean_x
+        for some in batched(sentences, 1024):
+            x = self.bags(some) - self.mean_x
             expected = (x @ self.weights + self.mean_y).clip(0, 1)
             windows = np.broadcast_to(WINDOWS, (*expected.shape, 2))
             answers.append(nms(windows, expected, 0.5, max(RANKS))[0])

@@ -9,7 +9,7 @@ __all__ = ['changed', 'embed', 'extract_one', 'open_extractor', 'claim_features'
 import math
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
-from itertools import islice
+from itertools import batched
 from pathlib import Path
 from typing import Any
 
@@ -55,7 +55,7 @@ def embed(video: Video, towers: Towers, fps: float) -> Array:
         progress(frames_at(video, times), video.path.name, rows), source
     )
     size = 32 if towers.device.type == "cuda" else 4
-    batches = iter(lambda: list(islice(pictures, size)), [])
+    batches = map(list, batched(pictures, size))
     return np.concatenate([towers.images(batch) for batch in batches])[source]
 
 # %% ../../nbs/8_videos/02_extraction.ipynb #006e5996
