@@ -2,9 +2,11 @@ VERSION := $(shell cat .python-version)
 BIN := .venv/bin
 # The interpreter of a .venv that this version made. It is absent from any other.
 VENV := $(BIN)/python$(VERSION)
-CORE := .venv/.core-$(VERSION)
-TEST := .venv/.test-$(VERSION)
-DEV := .venv/.dev-$(VERSION)
+# Marks of an install, named by what it was made from. nbdev touches pyproject.toml, so dates will not do.
+MARK := .venv/.installed-$(firstword $(shell cat .python-version pyproject.toml constraints.txt | cksum))
+CORE := $(MARK)-core
+TEST := $(MARK)-test
+DEV := $(MARK)-dev
 PIP := $(BIN)/python -m pip install --only-binary :all: -c constraints.txt
 
 .PHONY: train test setup lint bench export check docs labs test-book
@@ -42,7 +44,7 @@ export: $(DEV)  ## After editing notebooks: remake tsl_nb/ and README.md
 
 check: $(DEV)  ## Fail if tsl_nb/ or README.md is not what the notebooks give
 	set -e; copy=$$(mktemp -d); trap 'rm -rf "$$copy"' EXIT; \
-	cp -R nbs pyproject.toml Makefile .python-version "$$copy"; \
+	cp -R nbs pyproject.toml constraints.txt Makefile .python-version "$$copy"; \
 	$(MAKE) -s -C "$$copy" -o $(DEV) export BIN="$(CURDIR)/$(BIN)"; \
 	diff -r -x __pycache__ tsl_nb "$$copy/tsl_nb"; \
 	diff README.md "$$copy/README.md"
@@ -62,8 +64,11 @@ $(VENV):
 
 $(CORE): EXTRAS =
 $(TEST): EXTRAS = [test]
+$(TEST): ALSO = $(CORE)
 $(DEV): EXTRAS = [dev]
-$(CORE) $(TEST) $(DEV): pyproject.toml constraints.txt | $(VENV)
+$(DEV): ALSO = $(CORE) $(TEST)
+$(CORE) $(TEST) $(DEV): | $(VENV)
+	rm -f .venv/.installed-*
 	$(if $(TORCH),$(PIP) --index-url https://download.pytorch.org/whl/$(TORCH) --no-deps torch)
 	$(PIP) -e ".$(EXTRAS)"
-	touch $@
+	touch $@ $(ALSO)
