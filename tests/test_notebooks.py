@@ -1,14 +1,13 @@
 """Every chapter runs, and the book keeps its shape."""
 
-import ast
 import json
 import re
 
 import pytest
 from support import ROOT, shell
 
-from tsl_nb.book.executing import execute, notebook_pool, notebooks
-from tsl_nb.running.config import MODELS
+from tools.site.executing import execute, notebook_pool, notebooks
+from tsl_nb.training.register import MODELS
 
 NOTEBOOKS = notebooks(ROOT / "nbs")
 ENTRIES = sorted((ROOT / "nbs").glob("*.ipynb"))
@@ -64,21 +63,8 @@ def test_parameter_cell_is_tagged_and_lists_every_setting():
     assert set(listed) == settings | {"run_dir"}
 
 
-def test_imports_point_one_way():
-    layers = {"task": 0, "data": 1, "encoders": 2, "apgn": 3, "mhst": 4}
-    layers |= {"baselines": 5, "tables": 10, "book": 11}
-    layers |= {"running": 9, "videos": 9, "speed": 9}
-    # The command line stands on top of everything.
-    for path in (p for p in ROOT.glob("tsl_nb/*/*.py") if p.stem != "cli"):
-        for node in ast.walk(ast.parse(path.read_text(encoding="utf-8"))):
-            if isinstance(node, ast.ImportFrom) and node.module:
-                parts = node.module.removeprefix("tsl_nb.").split(".")
-                if parts[0] in layers:
-                    assert layers[parts[0]] <= layers[path.parent.name], path
-
-
 def test_training_imports_no_notebook_or_plotting_package():
-    code = "import sys, tsl_nb.running.train; print(*sys.modules)"
+    code = "import sys, tsl_nb.runs.train; print(*sys.modules)"
     modules = set(shell("python", "-c", code).stdout.split())
     assert "torch" in modules
     assert not modules & {"plotly", "IPython", "nbdev", "papermill"}

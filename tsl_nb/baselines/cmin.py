@@ -14,7 +14,6 @@ import torch.nn.functional as F
 from pydantic import Field
 from torch import Tensor, nn
 
-from ..apgn.losses import mean_where
 from ..apgn.proposals import ANCHORS, Anchors, anchors
 from tsl_nb.baselines.parts import (
     Encoded,
@@ -23,12 +22,12 @@ from tsl_nb.baselines.parts import (
     WordAttention,
     ranked_spans,
 )
-from ..data.batches import Batch
 from ..encoders.gru import BiGRU
 from ..encoders.interface import Inputs, Ranked
-from ..encoders.layers import precise
+from ..encoders.layers import mean_where, precise
 from ..encoders.sentence import mean_word
 from ..encoders.video import attend
+from ..task.batches import Batch
 from ..task.spans import iou
 
 # %% ../../nbs/6_baselines/03_cmin.ipynb #41aa2696

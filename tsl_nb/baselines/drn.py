@@ -15,7 +15,7 @@ from pydantic import Field
 from torch import Tensor, nn
 
 from ..apgn.losses import offset_unit
-from ..apgn.proposals import centres, foreground
+from ..apgn.proposals import foreground
 from tsl_nb.baselines.parts import (
     Conv,
     Encoded,
@@ -26,9 +26,9 @@ from tsl_nb.baselines.parts import (
     over_words,
     ranked_spans,
 )
-from ..data.batches import Batch
 from ..encoders.interface import Inputs, Ranked, Stage
-from ..encoders.layers import precise
+from ..encoders.layers import centres, precise
+from ..task.batches import Batch
 from ..task.spans import iou
 
 # %% ../../nbs/6_baselines/05_drn.ipynb #5f78089a

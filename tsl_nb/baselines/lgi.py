@@ -13,7 +13,6 @@ import torch.nn.functional as F
 from pydantic import Field, model_validator
 from torch import Tensor, nn
 
-from ..apgn.losses import mean_where
 from ..apgn.proposals import foreground
 from tsl_nb.baselines.parts import (
     Conv,
@@ -26,10 +25,10 @@ from tsl_nb.baselines.parts import (
     conv_block,
     ranked_spans,
 )
-from ..data.batches import Batch
 from ..encoders.interface import Inputs, Ranked, check_width
-from ..encoders.layers import mlp, precise
+from ..encoders.layers import mean_where, mlp, precise
 from ..encoders.video import attend
+from ..task.batches import Batch
 
 # %% ../../nbs/6_baselines/04_lgi.ipynb #d5261171
 class LgiSettings(PlugInSettings):

@@ -17,7 +17,6 @@ from torch import Tensor, nn
 
 from ..apgn.head import HeadSettings, ProposalHead
 from ..apgn.proposals import even_over
-from ..data.batches import Batch
 from tsl_nb.encoders.interface import (
     Inputs,
     InputSettings,
@@ -30,6 +29,7 @@ from ..encoders.matching import contrast_loss
 from ..encoders.sentence import WordVectors, real_words
 from ..encoders.video import Features
 from ..mhst.losses import bell
+from ..task.batches import Batch
 
 # %% ../../nbs/6_baselines/01_parts.ipynb #28c93c7c
 class Conv(nn.Conv1d):

@@ -13,7 +13,7 @@ import torch.nn.functional as F
 from pydantic import Field
 from torch import Tensor, nn
 
-from ..apgn.losses import mean_where, offset_unit
+from ..apgn.losses import offset_unit
 from ..apgn.proposals import anchors
 from tsl_nb.baselines.parts import (
     Conv,
@@ -24,11 +24,11 @@ from tsl_nb.baselines.parts import (
     WordAttention,
     ranked_spans,
 )
-from ..data.batches import Batch
 from ..encoders.gru import BiGRU
 from ..encoders.interface import Inputs, Ranked
-from ..encoders.layers import precise
+from ..encoders.layers import mean_where, precise
 from ..encoders.sentence import mean_word
+from ..task.batches import Batch
 from ..task.spans import iou, length
 
 # %% ../../nbs/6_baselines/02_scdm.ipynb #515c092d

@@ -20,10 +20,10 @@ from tsl_nb.baselines.span_map import (
     cell_spans,
     neighbours,
 )
-from ..data.batches import Batch, upload
 from ..encoders.interface import Inputs, Label, Ranked
 from ..encoders.layers import precise
 from ..mhst.losses import holds, rank_loss, top_k
+from ..task.batches import Batch, upload
 from ..task.spans import iou, length
 
 # %% ../../nbs/6_baselines/07_tan.ipynb #8adcdbfe

@@ -14,11 +14,11 @@ from pydantic import Field, model_validator
 from torch import Tensor, nn
 
 from .tan import MapModel, MapSettings, one_frame_loss
-from ..data.batches import Batch
 from ..encoders.interface import Inputs, Stage
 from ..encoders.layers import precise
 from ..encoders.matching import match
 from ..mhst.ranking import excess_mass
+from ..task.batches import Batch
 
 # %% ../../nbs/6_baselines/08_wstan.ipynb #a701570f
 class WstanSettings(MapSettings):

@@ -1,0 +1,4 @@
+"""The benchmark.
+
+Plain Python: edit these files.
+"""

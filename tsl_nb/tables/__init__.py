@@ -1,0 +1,4 @@
+"""The papers' tables, and one's own.
+
+Plain Python: edit these files.
+"""

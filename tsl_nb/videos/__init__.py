@@ -1,0 +1,4 @@
+"""Video files: reading, extraction, search and labelling.
+
+Plain Python: edit these files.
+"""

@@ -1,0 +1,1 @@
+"""What a checkout needs and the wheel does not."""

@@ -1,0 +1,1 @@
+"""Builds the site from the notebooks. `make docs` runs it."""

@@ -1,0 +1,70 @@
+from collections.abc import Callable
+from dataclasses import dataclass, field, replace
+
+import numpy as np
+
+from tsl_nb.data.towers import FrozenText
+from tsl_nb.data.windows import Windowing
+from tsl_nb.data.words import Vocabulary
+from tsl_nb.task.batches import Examples
+from tsl_nb.task.labels import Record
+from tsl_nb.task.spans import Array, to_clips
+
+
+@dataclass(frozen=True)
+class Corpus:
+    """The clips of all videos, and a way to encode sentences."""
+
+    clips: Array  # (window, clip, feature)
+    rows: dict[str, int]  # a video's first row in `clips`, by key
+    text: Vocabulary | FrozenText
+    windowing: Windowing = field(default_factory=Windowing)
+    original: Callable[[int], Array] | None = None  # features, by first row
+    checksum: int = 0  # of the clips
+
+    def questions(self, records: list[Record]) -> Examples:
+        """Examples with no labels."""
+        video = np.array([self.rows[r.key] for r in records])
+        words = self.text.encode([r.sentence for r in records])
+        return Examples(self.clips, video, words, original=self.original)
+
+    def placed(
+        self, duration: float, start: float, end: float
+    ) -> list[list[float]]:
+        """Rows of: a window's number and length, and the label's times in it."""
+        windows = self.windowing.of(duration)
+        if len(windows) == 1:
+            return [[0, duration, start, end]]
+        held = windows[:, 1].clip(max=end) - windows[:, 0].clip(min=start)
+        return [
+            [float(number), b - a, max(start, a) - a, min(end, b) - a]
+            for number in np.flatnonzero(held >= held.max() - 1e-9)
+            for a, b in [windows[number]]
+        ]
+
+    def lessons(self, records: list[Record]) -> Examples:
+        """Labelled examples, from the result of `keep_label`."""
+        each = [
+            (r, place)
+            for r in records
+            for label in r.spans
+            or [
+                (0, r.duration or 0) if r.frame is None else (r.frame, r.frame)
+            ]
+            for place in self.placed(r.duration or 0, *label)
+        ]
+        table = np.array([place for _, place in each])
+        times = to_clips(table[:, 2:], table[:, 1:2], self.clips.shape[1])
+        found = self.questions([r for r, _ in each])
+        found = replace(
+            found,
+            video=found.video + table[:, 0].astype(int),
+            source=found.video,
+        )
+        if records[0].spans:
+            return replace(found, span=times)
+        return (
+            found
+            if records[0].frame is None
+            else replace(found, frame=times[:, 0])
+        )

@@ -1,0 +1,4 @@
+"""A run on disk: preparing, resuming, processes, folders and predictions.
+
+Plain Python: edit these files.
+"""

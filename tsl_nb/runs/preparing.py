@@ -1,0 +1,261 @@
+import statistics
+import zlib
+from contextlib import suppress
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+import torch
+
+from tsl_nb.base.devices import pick_device
+from tsl_nb.base.errors import InputError
+from tsl_nb.data.cache import digest
+from tsl_nb.data.checks import check_features, check_splits, videos_of
+from tsl_nb.data.clips import cached_clips
+from tsl_nb.data.corpus import Corpus
+from tsl_nb.data.datasets import Dataset, open_dataset
+from tsl_nb.data.glove import choose_words
+from tsl_nb.data.towers import FrozenText, open_towers
+from tsl_nb.data.words import Vocabulary
+from tsl_nb.encoders.interface import Inputs, Model
+from tsl_nb.encoders.sentence import WordVectors
+from tsl_nb.encoders.video import Normaliser
+from tsl_nb.runs.settings import configure
+from tsl_nb.task.batches import Examples
+from tsl_nb.task.labels import Record, keep_label
+from tsl_nb.task.spans import Array
+from tsl_nb.training.recipes import DataSize, Values
+from tsl_nb.training.register import Config, build_model, label_of
+
+
+def labelled(dataset: Dataset, split: str, config: Config) -> list[Record]:
+    """A split's records with the model's kind of label, and no other."""
+    label, records = label_of(config), dataset.splits[split]
+    kept = keep_label(records, label, config.seed)
+    if not kept:
+        has_frames = any(r.frame is not None for r in records)
+        hint = " Train model mhst on its labelled frames." * has_frames
+        raise InputError(
+            f"{config.dataset}: {split} has no {label} labels, which {config.model} needs.{hint}"
+        )
+    if len(kept) < len(records):
+        what = f"{split}: {len(records) - len(kept):,} sentences with no {label} to learn from"
+        dataset.findings.add("dropped", what)
+    return kept
+
+
+def measure(
+    dataset: Dataset, records: list[Record], text: FrozenText | None = None
+) -> DataSize:
+    """The size of a training split; its features' from up to 50 videos."""
+    seconds = {r.key: r.duration or 0 for r in records}
+    extractor = dataset.store.extractor
+    keys, shapes = sorted(seconds), []
+    for key in keys[:: len(keys) // 50 + 1]:
+        with suppress(InputError):  # the checks report it, with all the others
+            shapes.append(dataset.store.read(key).shape)
+    rows, width = map(statistics.median_low, zip(*shapes or [(1, 1)]))
+    lengths = np.percentile(list(seconds.values()), [50, 95, 100]).tolist()
+    moment = np.percentile(
+        [b - a for r in records for a, b in r.spans] or [0], 95
+    )
+    fingerprint = extractor.get("fingerprint")
+    paired = text is not None and text.towers.fingerprint == fingerprint
+    fps = extractor.get("fps") if fingerprint else None
+    return DataSize(
+        len(records),
+        rows,
+        width,
+        lengths[0],
+        lengths[1],
+        lengths[2],
+        float(moment),
+        fps,
+        paired,
+    )
+
+
+def choose_encoder(dataset: Dataset, config: Config) -> FrozenText | None:
+    """The pretrained text encoder that the settings and the features call for."""
+    name = config.text_encoder
+    extractor = dataset.store.extractor
+    fingerprint = None
+    if name == "auto":
+        fingerprint = extractor.get("fingerprint")
+        name = (
+            extractor["name"]
+            if fingerprint and config.word_vectors == "auto"
+            else None
+        )
+    elif name and config.word_vectors != "auto":
+        raise InputError(
+            "text_encoder replaces word_vectors: give only one of them"
+        )
+    if name is None:
+        return None
+    return FrozenText(
+        open_towers(name, pick_device(config.device), fingerprint),
+        config.max_words,
+    )
+
+
+def glove_of(dataset: Dataset, config: Config) -> Path | None:
+    """The file of word vectors that the settings call for."""
+    named = {"auto": dataset.glove, "learned": None}
+    return named.get(
+        config.word_vectors, Path(config.word_vectors).expanduser()
+    )
+
+
+def load_corpus(
+    dataset: Dataset, config: Config, text: FrozenText | None = None
+) -> tuple[Corpus, Array | None]:
+    """Checked clips and a way to read sentences; and word vectors, if any."""
+    durations, windowing = videos_of(dataset), config.windowing
+    clips, found = cached_clips(
+        dataset.store, durations, config.clips, windowing
+    )
+    check_features(dataset, found)
+    dataset.findings.stop_on_errors()
+    counts = [len(windowing.of(seconds)) for seconds in durations.values()]
+    rows = dict(zip(durations, np.cumsum([0, *counts]).tolist()))
+    for key in (key for key, count in zip(rows, counts) if count > 1):
+        dataset.findings.add(
+            "read", f"long videos, in windows of {config.window} s", key
+        )
+    if text is not None:
+        places = {
+            r.sentence: r.place
+            for split in dataset.splits.values()
+            for r in split
+        }
+        for sentence, place in places.items():
+            text.check(sentence, place)
+        text.memory.update(text.compute(places))
+        dataset.findings.add(
+            "read", f"words: the frozen encoder {text.towers.name}"
+        )
+        keys = {row: key for key, row in rows.items()}
+        return Corpus(
+            clips,
+            rows,
+            text,
+            windowing,
+            lambda row: dataset.store.read(keys[row]),
+            found.checksum,
+        ), None
+    glove = glove_of(dataset, config)
+    words, vectors = choose_words(dataset.splits, glove, dataset.findings)
+    return Corpus(
+        clips,
+        rows,
+        Vocabulary(words, config.max_words),
+        windowing,
+        checksum=found.checksum,
+    ), vectors
+
+
+def inputs_of(corpus: Corpus, vectors: Array | None) -> Inputs:
+    """The sizes that a model for this corpus must have."""
+    if isinstance(corpus.text, FrozenText):
+        some = next(iter(corpus.text.memory.values()))
+        return Inputs(corpus.clips.shape[2], 0, some.shape[1])
+    word_width = None if vectors is None else vectors.shape[1]
+    return Inputs(corpus.clips.shape[2], len(corpus.text), word_width)
+
+
+def new_model(
+    config: Config,
+    inputs: Inputs,
+    clips: Array,
+    videos: Array,
+    vectors: Array | None,
+) -> Model:
+    """A seeded model, with its feature statistics and word vectors in place."""
+    torch.manual_seed(config.seed)
+    model = build_model(config, inputs)
+    for part in model.modules():
+        if isinstance(part, Normaliser):
+            part.fit(clips, videos)
+        if isinstance(part, WordVectors) and vectors is not None:
+            part.table[-len(vectors) :] = torch.from_numpy(vectors)
+    return model
+
+
+def checked_dataset(
+    name: str, features: str | None, fps: float | None
+) -> Dataset:
+    """A data set whose splits can be trained on."""
+    dataset = check_splits(open_dataset(name, features, fps))
+    dataset.findings.stop_on_errors()
+    return dataset
+
+
+def settle(
+    settings: Values, dataset: Dataset
+) -> tuple[Config, list[Record], FrozenText | None]:
+    """The config for this data set, its training records and its text encoder."""
+    config = configure(settings)
+    taught, text = (
+        labelled(dataset, "train", config),
+        choose_encoder(dataset, config),
+    )
+    size = measure(dataset, taught, text)
+    config = configure(settings, size)
+    if config.trust < 1 and not size.paired:
+        raise InputError(
+            "trust below 1 needs features from tsl extract, and their own text_encoder"
+        )
+    return config, taught, text
+
+
+def splits_stamp(dataset: Dataset) -> str:
+    """A name for the sentences and labels of every split."""
+    return digest(
+        {
+            name: [
+                (r.qid, r.video, r.sentence, r.duration, r.spans, r.frame)
+                for r in records
+            ]
+            for name, records in dataset.splits.items()
+        }
+    )
+
+
+@dataclass(frozen=True)
+class Job:
+    """Everything that the first step needs."""
+
+    config: Config
+    dataset: Dataset
+    corpus: Corpus
+    lessons: Examples
+    val: list[Record]
+    inputs: Inputs
+    model: Model
+    text: FrozenText | None
+    stamp: str
+
+
+def prepare(settings: Values) -> Job:
+    """Check the settings and the data, and make a new model."""
+    config = configure(settings)
+    pick_device(config.device)
+    dataset = checked_dataset(config.dataset, config.features, config.fps)
+    config, taught, text = settle(settings, dataset)
+    val = labelled(dataset, "val", config)
+    corpus, vectors = load_corpus(dataset, config, text)
+    inputs, lessons = inputs_of(corpus, vectors), corpus.lessons(taught)
+    model = new_model(
+        config, inputs, corpus.clips, np.unique(lessons.video), vectors
+    )
+    words = corpus.text.words if isinstance(corpus.text, Vocabulary) else []
+    stamp = digest(
+        splits_stamp(dataset),
+        corpus.checksum,
+        text.towers.fingerprint if text else words,
+        None if vectors is None else zlib.crc32(vectors.data),
+    )
+    return Job(
+        config, dataset, corpus, lessons, val, inputs, model, text, stamp
+    )
