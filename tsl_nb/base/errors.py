@@ -1,9 +1,15 @@
+"""The one kind of error that a user can fix.
+
+The command line prints an `InputError`'s message and nothing else. Any other
+exception is a fault of ours, and keeps its traceback.
+"""
+
 import importlib
 from typing import Any
 
 
 class InputError(ValueError):
-    """Something wrong with a file, a setting or an argument."""
+    """Something wrong with a file, a setting or an argument, in one line."""
 
     def __init__(self, message: str) -> None:
         super().__init__(" ".join(message.splitlines()))

@@ -1,3 +1,10 @@
+"""Checks that teach.
+
+A student whose answer is wrong should read more than "AssertionError". Most
+wrong answers are one of a few, and each of those gives a particular wrong
+value. A lab's check lists them, and names the mistake that it recognises.
+"""
+
 from collections.abc import Mapping
 from typing import Any
 
@@ -12,13 +19,17 @@ class NotYet(AssertionError):
     """A student's answer is wrong."""
 
     def _render_traceback_(self) -> list[str]:
+        """Jupyter shows this in place of a traceback."""
         return [f"Not yet: {self}"]
 
 
 def check(
     got: Any, expected: Any, mistakes: Mapping[str, Any] | None = None
 ) -> None:
-    """Fail unless `got` is `expected`. `mistakes` maps a hint to the value that earns it."""
+    """Fail unless `got` is `expected`.
+
+    `mistakes` maps each hint to the wrong value that earns it.
+    """
     if got is None:
         raise NotYet("the function returned None. Is a `return` missing?")
     got, expected = values(got).astype(float), values(expected).astype(float)
@@ -26,7 +37,7 @@ def check(
     def same(other: Any) -> bool:
         other = values(other).astype(float)
         return got.shape == other.shape and np.allclose(
-            got, other, 1e-4, 1e-4, True
+            got, other, rtol=1e-4, atol=1e-4, equal_nan=True
         )
 
     if same(expected):

@@ -1,3 +1,5 @@
+"""`tsl labs`, which stands behind `make labs`."""
+
 from pathlib import Path
 
 
@@ -18,8 +20,11 @@ def labs(
     course
         Instead, lay out a new nbgrader course here. It holds the solutions.
     """
+    # Imported here, so that the other commands start without nbformat.
     from tsl_nb.book.labs import write_course, write_labs
 
     if course:
         write_course(source, course)
-    print(*[course] if course else write_labs(source, out), sep="\n")
+        print(course)
+    else:
+        print(*write_labs(source, out), sep="\n")

@@ -1,3 +1,10 @@
+"""Turns one notebook into both the students' lab and the key that grades it.
+
+A lab's source is an ordinary nbgrader notebook, with its solutions and hidden
+tests between markers. nbgrader's own steps take those out. The teaching guide
+has the commands.
+"""
+
 import re
 import shutil
 from pathlib import Path
@@ -9,6 +16,7 @@ from tsl_nb.base.errors import InputError, needs
 from tsl_nb.data.cache import digest
 from tsl_nb.data.files import read_text, write_text
 
+# nbgrader's preprocessors, in the order in which they make an assignment.
 STEPS = (
     "LockCells",
     "ClearSolutions",
@@ -17,12 +25,15 @@ STEPS = (
     "ClearHiddenTests",
     "ComputeChecksums",
 )
-
-
 MARKER = re.compile(r"(begin|end)[\W_]*(solution|hidden)", re.IGNORECASE)
+COURSE = """c = get_config()
+c.CourseDirectory.course_id = "tsl"
+c.Execute.timeout = 300  # seconds; the first lab to be graded trains a model
+"""
 
 
 def read_notebook(path: Path) -> Any:
+    """The notebook in a file."""
     try:
         return nbformat.reads(read_text(path), 4)  # type: ignore[no-untyped-call]
     except (ValueError, AttributeError, nbformat.ValidationError) as error:
@@ -31,12 +42,14 @@ def read_notebook(path: Path) -> Any:
 
 def student_version(path: Path) -> Any:
     """A lab with no solution, hidden test or output."""
-    lab, steps = read_notebook(path), needs("nbgrader.preprocessors", "labs")
+    lab = read_notebook(path)
+    steps = needs("nbgrader.preprocessors", "labs")
     try:
         for step in STEPS:
             lab, _ = getattr(steps, step)().preprocess(lab, {})
     except Exception as error:  # nbgrader has no one kind of error
         raise InputError(f"{path}: {error}") from None
+    # nbgrader passes over a misspelt marker, and the solution would go out.
     for number, cell in enumerate(lab.cells, start=1):
         if left := MARKER.search(cell.source):
             raise InputError(
@@ -54,11 +67,16 @@ def lab_sources(source: Path) -> list[Path]:
 
 
 def cells_hash(lab: Any) -> str:
+    """Changes with the text of any cell, but not when the lab is only run."""
     return digest([cell.source for cell in lab.cells])
 
 
 def write_labs(source: Path, out: Path) -> list[Path]:
-    """Write the student version of every lab in `source`."""
+    """Write the student version of every lab in `source`.
+
+    Students work in these files. Each notes a hash of its cells as handed out,
+    and one that no longer matches is never replaced.
+    """
     labs = {
         out / path.name: student_version(path) for path in lab_sources(source)
     }
@@ -75,18 +93,13 @@ def write_labs(source: Path, out: Path) -> list[Path]:
     return list(labs)
 
 
-COURSE = """c = get_config()
-c.CourseDirectory.course_id = "tsl"
-c.Execute.timeout = 300  # seconds; the first lab to be graded trains a model
-"""
-
-
 def write_course(source: Path, course: Path) -> None:
     """Lay out a new nbgrader course, with an assignment for each lab."""
     paths = lab_sources(source)
     if course.exists() and any(course.iterdir()):
         raise InputError(f"{course}: is not empty")
     for path in paths:
-        (folder := course / "source" / path.stem).mkdir(parents=True)
+        folder = course / "source" / path.stem
+        folder.mkdir(parents=True)
         shutil.copy(path, folder)
     write_text(course / "nbgrader_config.py", COURSE)
