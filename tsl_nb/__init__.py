@@ -1,3 +1,13 @@
+"""Find the moment in a video that a sentence describes: APGN and MHST, as a book that runs
+
+Modules:
+
+- `tsl_nb.base.style`: How every figure looks.
+- `tsl_nb.data.corpus`: Records and clips, joined into the examples that a model trains on.
+- `tsl_nb.data.windows`: Videos of any length as the same number of clips.
+- `tsl_nb.runs.preparing`: What stands between a checked data set and the first step.
+- `tsl_nb.runs.settings`: From a few named values to a complete, checked config."""
+
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 

@@ -136,7 +136,7 @@ class ProposalHead(nn.Module):
         if span is not None:
             kept = kept | foreground(span, clips)
         if not s.anchors:
-            return logits, kept, self.regressor(x, kept)
+            return logits, kept, self.regressor(x)
         fixed = anchors(clips, self.shares, x).clamp(0, clips).to(logits)
         return logits, self.slots(kept), fixed.expand(sentences, -1, -1)
 

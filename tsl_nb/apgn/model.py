@@ -47,9 +47,7 @@ class APGN(Model):
         self.coattention = CoAttention(settings.width)
         self.dropout = Dropout(settings.dropout)
         self.head = ProposalHead(settings)
-        self.matcher = (
-            Matcher(settings.width) if settings.contrast_weight else None
-        )
+        self.matcher = Matcher(settings.width) if settings.contrast else None
 
     def forward(self, batch: Batch, span: Tensor | None = None) -> Trace:
         videos = self.dropout(self.video(batch.clips))

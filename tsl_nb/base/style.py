@@ -1,3 +1,10 @@
+"""How every figure looks.
+
+The colours are Okabe and Ito's, which people with any common colour blindness can
+tell apart. The truth is always a green band, a prediction a blue bar, and a
+labelled frame a dashed red line.
+"""
+
 import html
 import textwrap
 from typing import Any

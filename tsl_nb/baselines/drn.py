@@ -148,9 +148,7 @@ class DRN(PlugIn):
                 Stage(rate=1e-4),
             )
         self.project, self.place = nn.Linear(wide, wide), nn.Linear(3, half)
-        self.narrow = (
-            nn.Linear(wide, width) if s.contrast_weight else nn.Identity()
-        )
+        self.narrow = nn.Linear(wide, width) if s.contrast else nn.Identity()
         self.lstm = Lstm(self.word_width, 2 * width, 1, 2)
         self.sentence = nn.Linear(4 * width, width)
         self.ask, self.score = (

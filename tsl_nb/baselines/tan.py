@@ -13,21 +13,21 @@ import torch.nn.functional as F
 from pydantic import Field
 from torch import Tensor, nn
 
-from .parts import Baseline, BaselineSettings, Lstm
+from .parts import Baseline, Lstm
 from tsl_nb.baselines.span_map import (
     MapConv,
     SpanFeatures,
     cell_spans,
     neighbours,
 )
-from ..encoders.interface import Inputs, Label, Ranked
+from ..encoders.interface import Inputs, InputSettings, Label, Ranked
 from ..encoders.layers import precise
 from ..mhst.losses import holds, rank_loss, top_k
 from ..task.batches import Batch, upload
 from ..task.spans import iou, length
 
 # %% ../../nbs/6_baselines/07_tan.ipynb #8adcdbfe
-class MapSettings(BaselineSettings):
+class MapSettings(InputSettings):
     """Settings of a model on the span map."""
 
     clips: int = Field(

@@ -88,7 +88,7 @@ class WSTAN(MapModel):
             each["match"] = s.match_weight * loss
         if s.sharpen_weight:
             each["sharpen"] = s.sharpen_weight * sharpen_loss(first, first)
-        if s.contrast_weight:
+        if s.contrast:
             own = match(*self.units(videos[batch.video], sentences))
             each["taught"] = taught_loss(last, own, self.spans(last)) / 10
         elif s.second_head:

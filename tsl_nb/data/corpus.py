@@ -1,3 +1,10 @@
+"""Records and clips, joined into the examples that a model trains on.
+
+A sentence with several true spans becomes one example for each. In a long video,
+a label becomes one for each window that holds it whole or, if none does, the most
+of it. A sentence with no times goes with every window.
+"""
+
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 

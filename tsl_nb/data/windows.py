@@ -1,3 +1,13 @@
+"""Videos of any length as the same number of clips.
+
+A clip is the mean of the rows that it covers, with a row that it covers in part
+counting in part. Picking every k-th row would lose whatever happens in between.
+
+A long video is first cut into windows, each of which is then a video like any
+other. They overlap by half or a little more, so a moment of up to half a window
+lies whole in one. The first starts with the video, and the last ends with it.
+"""
+
 import math
 from dataclasses import dataclass
 

@@ -40,7 +40,7 @@ class CoAttention(nn.Module):
         padding = ~sentences.real[..., None]
         s_r = s.masked_fill(padding, -torch.inf).softmax(dim=1).mT
         a, b = s_r @ q, s_r @ (s.softmax(dim=2) @ v)  # Eq. 2
-        if not v.is_cpu:  # a GPU's fused GRU saves more than the split does
+        if not self.gru.by_hand(v):
             return self.gru(torch.cat([v, a, v * a, v * b], dim=-1)), s_r
         weight, bias = self.gru.projection()
         w_v, w_a, w_va, w_vb = weight.chunk(4, dim=1)

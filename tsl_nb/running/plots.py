@@ -1,5 +1,10 @@
+"""The figures of the book, the labs and a run's report.
+
+Each is a plotly figure in the style of `base.style`. Labels are never read as markup.
+"""
+
 from collections.abc import Iterable, Mapping, Sequence
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import plotly.graph_objects as go
@@ -14,8 +19,10 @@ from tsl_nb.base.style import (
     text,
     values,
 )
-from tsl_nb.mhst.tree import Tree
 from tsl_nb.task.spans import Array
+
+if TYPE_CHECKING:  # a plot need not wait for torch
+    from tsl_nb.mhst.tree import Tree
 
 
 def lines(
@@ -70,7 +77,10 @@ def timeline(
     unit: str = "s",
     scores: Mapping[str, Any] | None = None,
 ) -> go.Figure:
-    """Rows of spans. With `scores`, from 0 to 1, a higher one is darker."""
+    """Rows of spans. With `scores`, from 0 to 1, a higher one is darker.
+
+    Spans that overlap are stacked within their row, first on top.
+    """
     tall = max(26, *(len(text(name).split("<br>")) * 17 for name in rows))
     tall = max(tall, min(110, 7 * max(len(spans) for spans in rows.values())))
     figure = new_figure(f"Time ({unit})", height=110 + tall * len(rows))
@@ -205,7 +215,11 @@ def tree_slider(
     frame: float | None = None,
     scan: int = 3,
 ) -> go.Figure:
-    """The first tree of a batch, which was pruned every `scan` rounds."""
+    """The first tree of a batch, which was pruned every `scan` rounds.
+
+    Time runs along the bottom and the rounds go upwards. The slider needs no
+    kernel, so it also works in a saved page.
+    """
     is_node = values(tree.is_node[0])
     spans, born, pruned = (
         values(x)[is_node] for x in (tree.spans[0], tree.born, tree.pruned[0])
@@ -213,6 +227,7 @@ def tree_slider(
     last = int(born.max())
 
     def after(number: int) -> list[dict[str, Any]]:
+        # A node turns grey at the scan that prunes it, and not at its birth.
         grey = pruned & (np.ceil(born / scan) * scan <= number)
         kept = (born <= number) & ~grey
         chosen = values(answer)[None][: int(number == last)]

@@ -1,5 +1,13 @@
+"""What stands between a checked data set and the first step.
+
+The labels are cut down to the kind that the model learns from. The data are
+measured, since the recipe depends on their size. And whatever is fitted before
+training, such as the feature statistics, is fitted on training videos alone.
+"""
+
 import statistics
 import zlib
+from collections.abc import Iterable
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
@@ -44,39 +52,50 @@ def labelled(dataset: Dataset, split: str, config: Config) -> list[Record]:
     return kept
 
 
+def percentile(values: Iterable[float], percent: float) -> float:
+    """Zero if there are no values."""
+    return float(np.percentile(list(values) or [0], percent))
+
+
 def measure(
     dataset: Dataset, records: list[Record], text: FrozenText | None = None
 ) -> DataSize:
-    """The size of a training split; its features' from up to 50 videos."""
+    """The size of a training split; its features' from up to 50 videos.
+
+    `records` have only the model's kind of label, so that a one-frame recipe
+    cannot depend on a span.
+    """
     seconds = {r.key: r.duration or 0 for r in records}
     extractor = dataset.store.extractor
-    keys, shapes = sorted(seconds), []
+    keys, shapes = sorted(seconds), {}
     for key in keys[:: len(keys) // 50 + 1]:
         with suppress(InputError):  # the checks report it, with all the others
-            shapes.append(dataset.store.read(key).shape)
-    rows, width = map(statistics.median_low, zip(*shapes or [(1, 1)]))
-    lengths = np.percentile(list(seconds.values()), [50, 95, 100]).tolist()
-    moment = np.percentile(
-        [b - a for r in records for a, b in r.spans] or [0], 95
-    )
+            shapes[key] = dataset.store.read(key).shape
+    rows, width = zip(*shapes.values() or [(1, 1)])
+    row = [seconds[key] / shape[0] for key, shape in shapes.items()]
+    moments = [end - start for r in records for start, end in r.spans]
     fingerprint = extractor.get("fingerprint")
-    paired = text is not None and text.towers.fingerprint == fingerprint
-    fps = extractor.get("fps") if fingerprint else None
     return DataSize(
-        len(records),
-        rows,
-        width,
-        lengths[0],
-        lengths[1],
-        lengths[2],
-        float(moment),
-        fps,
-        paired,
+        sentences=len(records),
+        rows=statistics.median_low(rows),
+        width=statistics.median_low(width),
+        seconds=percentile(seconds.values(), 50),
+        long=percentile(seconds.values(), 95),
+        longest=max(seconds.values()),
+        moment=percentile(moments, 95),
+        brief=percentile(moments, 25),
+        row=percentile(row, 95),
+        fps=extractor.get("fps") if fingerprint else None,
+        paired=text is not None and text.towers.fingerprint == fingerprint,
     )
 
 
 def choose_encoder(dataset: Dataset, config: Config) -> FrozenText | None:
-    """The pretrained text encoder that the settings and the features call for."""
+    """The pretrained text encoder that the settings and the features call for.
+
+    Features from `tsl extract` come with a text tower, which is then the default.
+    Otherwise sentences are read with GloVe if there is a file, or learned vectors.
+    """
     name = config.text_encoder
     extractor = dataset.store.extractor
     fingerprint = None
@@ -191,10 +210,27 @@ def checked_dataset(
     return dataset
 
 
+def note_recipe(dataset: Dataset, config: Config) -> None:
+    """Say which published values were taken, and which moments no window holds."""
+    if config.benchmark:
+        what = f"recipe: the published values for benchmark {config.benchmark}"
+        dataset.findings.add("read", what)
+    for split, records in dataset.splits.items():
+        what = (
+            f"{split}: moments longer than a window of {config.window} s, "
+            "which no answer is (set window)"
+        )
+        for r in records:
+            if r.spans and r.key in dataset.store:
+                window = config.windowing.of(r.duration or 0)[0]
+                if max(b - a for a, b in r.spans) > window[1] + 1e-6:
+                    dataset.findings.add("warning", what, r.place)
+
+
 def settle(
     settings: Values, dataset: Dataset
 ) -> tuple[Config, list[Record], FrozenText | None]:
-    """The config for this data set, its training records and its text encoder."""
+    """The final config, the training records and the text encoder. It is cheap."""
     config = configure(settings)
     taught, text = (
         labelled(dataset, "train", config),
@@ -234,7 +270,7 @@ class Job:
     inputs: Inputs
     model: Model
     text: FrozenText | None
-    stamp: str
+    stamp: str  # of sentences, labels, clips and words; not of files' names
 
 
 def prepare(settings: Values) -> Job:
@@ -245,6 +281,7 @@ def prepare(settings: Values) -> Job:
     config, taught, text = settle(settings, dataset)
     val = labelled(dataset, "val", config)
     corpus, vectors = load_corpus(dataset, config, text)
+    note_recipe(dataset, config)
     inputs, lessons = inputs_of(corpus, vectors), corpus.lessons(taught)
     model = new_model(
         config, inputs, corpus.clips, np.unique(lessons.video), vectors

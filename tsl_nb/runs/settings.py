@@ -1,16 +1,28 @@
+"""From a few named values to a complete, checked config.
+
+The notebook, the command line and Python all pass through `configure`, so all
+three accept the same names and refuse the same mistakes. A misspelt name that
+is ignored costs a whole run and may never be noticed, so everything is checked
+before any data are read, and each message gives the choices.
+"""
+
 import difflib
-from pathlib import Path
+from collections.abc import Collection
+from pathlib import PurePath
 from typing import Any
 
 from pydantic import ValidationError
 
 from tsl_nb.base.errors import InputError
+from tsl_nb.data.benchmarks import built_in
 from tsl_nb.data.workspace import workspace
 from tsl_nb.training.recipes import DataSize, Values, recipe
 from tsl_nb.training.register import MODELS, Config
 
+NAMES_OR_PATHS = ("dataset", "features", "word_vectors", "text_encoder")
 
-def choice(name: str, value: Any, choices: Any) -> str:
+
+def choice(name: str, value: Any, choices: Collection[str]) -> str:
     """`value`, if it is one of the `choices`."""
     if not isinstance(value, str) or value not in choices:
         raise InputError(
@@ -23,7 +35,7 @@ def validate(values: Values) -> Config:
     """The config with exactly these values."""
     kind = MODELS[choice("model", values.get("model"), MODELS)][0]
     names = sorted(kind.model_fields)
-    for name in values:
+    for name, value in values.items():
         if name not in names:
             near = difflib.get_close_matches(name, [*names, "run_dir"], n=1)
             hint = f"Did you mean {near[0]}? " if near else ""
@@ -31,11 +43,9 @@ def validate(values: Values) -> Config:
                 f"{values['model']} has no setting {name!r}. {hint}"
                 f"Its settings are {', '.join(names)}"
             )
-        if (
-            isinstance(values[name], bool)
-            and kind.model_fields[name].annotation is not bool
-        ):
-            raise InputError(f"{name} needs a value, not {values[name]}")
+        is_switch = kind.model_fields[name].annotation is bool
+        if isinstance(value, bool) and not is_switch:
+            raise InputError(f"{name} needs a value, not {value}")
     try:
         return kind(**values)
     except ValidationError as error:
@@ -49,31 +59,60 @@ def complaint(error: ValidationError) -> str:
     return "".join(place) + problem["msg"].removeprefix("Value error, ")
 
 
+def as_meant(name: str, value: Any) -> Any:
+    """Undo what a command line, papermill or `Path` did to a value.
+
+    "none" is nothing, a folder called 2024 is a name and not a number, and
+    `Path("./shapes")`, which prints as "shapes", is still a folder.
+    """
+    if isinstance(value, str) and value.lower() == "none":
+        return None
+    if name not in NAMES_OR_PATHS or not isinstance(value, PurePath | int):
+        return value
+    is_bare_path = isinstance(value, PurePath) and built_in(str(value))
+    return f"./{value}" if name == "dataset" and is_bare_path else str(value)
+
+
+def benchmark_of(given: Values) -> str | None:
+    """Whose published values to take. A folder's name has no say."""
+    wish = given.get("benchmark")
+    if given["preset"] != "paper":
+        if wish is not None:
+            raise InputError("benchmark picks the values of preset paper only")
+        return None
+    if wish is not None:
+        return choice("benchmark", wish, ("activitynet", "charades", "tacos"))
+    named = (built_in(str(given["dataset"])) or "").removesuffix("-cd")
+    return named if named in ("charades", "tacos") else "activitynet"
+
+
 def configure(given: Values, data: DataSize | None = None) -> Config:
-    """The config that the `given` settings ask for, on data of this size."""
-    given = dict(given)
-    for name, value in given.items():
-        if isinstance(value, str) and value.lower() == "none":
-            given[name] = None
-        elif name in (
-            "dataset",
-            "features",
-            "word_vectors",
-            "text_encoder",
-        ) and isinstance(value, Path | int):
-            given[name] = str(value)
+    """The config that the `given` settings ask for, on data of this size.
+
+    Each layer overrides the last: the classes' defaults, the preset and size,
+    the workspace, and what the user named.
+    """
     home = workspace()
-    base = {"model": "apgn", "dataset": home.dataset, "device": home.device}
-    given = base | {"preset": home.preset} | given
+    given = {
+        "model": "apgn",
+        "dataset": home.dataset,
+        "device": home.device,
+        "preset": home.preset,
+    } | {name: as_meant(name, value) for name, value in given.items()}
     model = choice("model", given["model"], MODELS)
     preset = choice("preset", given["preset"], ("compact", "paper"))
     size = given.setdefault("size", "paper" if preset == "paper" else "small")
     choice("size", size, ("lab", "small", "paper"))
-    name = Path(str(given["dataset"])).absolute().name
-    values = recipe(model, preset, size, name, data or DataSize())
-    if (
-        "window" in given
-    ):  # then the user's window applies to all longer videos
-        values.pop("window_above", None)
-    known = MODELS[model][0].model_fields
-    return validate({k: v for k, v in values.items() if k in known} | given)
+    benchmark = given["benchmark"] = benchmark_of(given)
+
+    def with_recipe(clips: int | None) -> Config:
+        values = recipe(
+            model, preset, size, benchmark or "", data or DataSize(), clips
+        )
+        if "window" in given:  # it then applies to every longer video
+            values.pop("window_above", None)
+        known = MODELS[model][0].model_fields
+        return validate({k: values[k] for k in values if k in known} | given)
+
+    config = with_recipe(None)
+    return with_recipe(config.clips) if "clips" in given else config

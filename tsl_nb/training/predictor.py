@@ -12,6 +12,7 @@ import numpy as np
 import torch
 
 from ..base.errors import InputError
+from ..data.words import UNKNOWN
 from ..encoders.interface import Model, Ranked
 from ..mhst.untrained import pool, search
 from ..task.batches import Examples
@@ -154,6 +155,9 @@ def ask_model(
             top_k,
         )
         (answers[i],) = as_moments(*joined, durations[[i]])
+    if isinstance(examples.words, np.ndarray) and examples.words.ndim == 2:
+        for i in np.flatnonzero((examples.words <= UNKNOWN).all(axis=1)):
+            answers[i] = []
     return answers
 
 

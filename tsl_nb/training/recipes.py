@@ -4,14 +4,15 @@
 
 # %% auto #0
 __all__ = ['PUBLISHED', 'COMPACT', 'SMALL_MAP', 'SMALLER', 'paper_recipe', 'DataSize', 'hidden_share', 'compact_recipe',
-           'time_scale', 'size_of', 'recipe']
+           'time_scale', 'clips_for', 'short_moments', 'size_of', 'recipe']
 
 # %% ../../nbs/5_training/01_recipes.ipynb #7dae0d5a
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 from ..base.errors import InputError
+from ..encoders.interface import MAX_CLIPS
 
 type Values = dict[str, Any]
 
@@ -63,18 +64,17 @@ PUBLISHED: dict[str, dict[str, Values]] = {
 }  # fmt: skip
 
 
-def paper_recipe(model: str, dataset: str) -> Values:
+def paper_recipe(model: str, benchmark: str) -> Values:
     """The published recipe at the published size."""
     if model not in PUBLISHED:
         raise InputError(
             f"{model} has no published recipe: use preset compact"
         )
-    known = (name for name in ("charades", "tacos") if name in dataset.lower())
     shared = dict(
         width=512, position_width=256, epochs=100, schedule="constant"
     )
     own = PUBLISHED[model]
-    return shared | own["all"] | own.get(next(known, "activitynet"), {})
+    return shared | own["all"] | own.get(benchmark, {})
 
 # %% ../../nbs/5_training/01_recipes.ipynb #80a4767d
 @dataclass(frozen=True)
@@ -90,6 +90,12 @@ class DataSize:
     moment: float = 0  # the same of the moments, if the model may see spans
     fps: float | None = None  # of features from `tsl extract`
     paired: bool = False  # sentences go through the extractor's own text tower
+    brief: float = (
+        0  # seconds, which 75% of the moments exceed; 0 with no spans
+    )
+    row: float = (
+        1  # seconds that a row of features covers, in the coarser videos
+    )
 
 
 def hidden_share(data: DataSize) -> float:
@@ -112,7 +118,7 @@ def compact_recipe(model: str, data: DataSize) -> Values:
             "feature_dropout": round(1 - (1 - dropout) / (1 - hidden), 2),
             "dropout": round(0.1 + 0.3 * dropout, 2),
             "word_dropout": 0.03,
-            "contrast_weight": 1.0,
+            "contrast": True,
             "together": 8,
             "crop": 0.3,
             "video_gru": False,
@@ -145,11 +151,7 @@ COMPACT: dict[str, Values] = {
         "score_by": "mass",
         "context": True,
         "readers": 2,
-        "bell_weight": 1,
-        "rank_weight": 0,
-        "inter_weight": 0,
-        "intra_weight": 0,
-        "frame_weight": 1,
+        "objective": "frame",
     },
 }
 
@@ -165,6 +167,24 @@ def time_scale(data: DataSize) -> Values:
         )
         above = max(2 * window, min(above, 128 / data.fps))
     return {"window": round(window, 2), "window_above": round(above, 2)}
+
+# %% ../../nbs/5_training/01_recipes.ipynb #f283c933
+def clips_for(rows: float, most: int) -> int:
+    """About as many clips as rows, within limits."""
+    return min(max(16 * round(rows / 16), 32), most)
+
+
+def short_moments(data: DataSize, most: int) -> Values:
+    """Windows of up to `most` clips, if a brief moment would be lost without."""
+    brief, clips = data.brief or 5, clips_for(data.rows, 128)
+    whole = min(data.long, time_scale(data).get("window_above", 0))
+    if whole / clips <= max(brief / 2, 2 * data.row):
+        return {}
+    clip = max(brief / 5, data.row)
+    wanted = min(64, most) if data.brief else most
+    window = round(min(max(wanted * clip, 2 * data.moment), data.long), 2)
+    clips = clips_for(window / clip, most)
+    return {"window": window, "window_above": window, "clips": clips}
 
 # %% ../../nbs/5_training/01_recipes.ipynb #dcffd009
 SMALL_MAP = {
@@ -205,7 +225,7 @@ def size_of(
         "width": width,
         "position_width": width // 2,
         "heads": 4 if width < 256 else 8,
-        "clips": min(max(16 * round(data.rows / 16), 32), clips),
+        "clips": clips_for(data.rows, clips),
         "batch_size": 32,
         "learning_rate": rate,
         "epochs": max(min(round(budget / data.sentences), most), at_least),
@@ -213,20 +233,27 @@ def size_of(
 
 
 def recipe(
-    model: str, preset: str, size: str, dataset: str, data: DataSize
+    model: str,
+    preset: str,
+    size: str,
+    benchmark: str,
+    data: DataSize,
+    clips: int | None = None,
 ) -> Values:
-    """The settings that a preset and a size stand for."""
+    """The settings that a preset and a size stand for; `clips` if you chose them."""
     hidden = hidden_share(data) if preset == "compact" else 0
     sized = size_of(size, data, model, hidden) | time_scale(data)
     if preset == "compact":
+        most = size_of(size, replace(data, rows=MAX_CLIPS), model)["clips"]
+        sized |= short_moments(data, clips or most)
         return compact_recipe(model, data) | sized
-    values = paper_recipe(model, dataset) | (
+    values = paper_recipe(model, benchmark) | (
         time_scale(data) if size == "paper" else sized
     )
-    if (
-        size != "paper" and model == "apgn"
-    ):  # any faster, and it never finds the video
-        values["learning_rate"] = 0.4 * values["learning_rate"]
+    if size != "paper" and model == "apgn":
+        values["learning_rate"] *= (
+            0.4  # any faster, and it never finds the video
+        )
     if data.seconds:  # the papers see every video of their benchmarks whole
         values["window_above"] = 2 * data.longest
     return values

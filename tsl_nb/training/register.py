@@ -34,6 +34,11 @@ class RunSettings(TrainingSettings):
     size: Literal["lab", "small", "paper"] = Field(
         "small", description="of the model and of its training budget"
     )
+    benchmark: Literal["activitynet", "charades", "tacos"] | None = Field(
+        None,
+        description="whose values preset paper takes: by default a named "
+        "benchmark's own, and else activitynet's",
+    )
     features: str | None = Field(
         None, description="which features: part of their name, or a path"
     )
