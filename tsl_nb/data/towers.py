@@ -1,3 +1,14 @@
+"""Frozen pretrained models, which turn pictures and sentences into vectors.
+
+An image-text model such as SigLIP has two towers, trained so that a picture and
+its caption point the same way. The image tower is our extractor. The text
+tower can stand in for GloVe, and so can a text encoder such as BERT.
+
+Only safetensors are loaded, and never a model's own code, so loading runs
+nothing. A name does not identify a model, since a folder can be overwritten:
+features and runs also record a fingerprint of the weights.
+"""
+
 import json
 import zlib
 from collections.abc import Collection, Iterable, Sequence
@@ -11,8 +22,10 @@ import numpy as np
 import torch
 import torch.nn.functional as F
 from PIL.Image import Image
+from torch import Tensor
 
 from tsl_nb.base.errors import InputError, needs
+from tsl_nb.data.phrasing import Phrasing, phrasing_of
 from tsl_nb.data.words import tokenize
 from tsl_nb.data.workspace import progress
 from tsl_nb.task.spans import Array
@@ -21,7 +34,15 @@ DEFAULT_EXTRACTOR = "google/siglip-base-patch16-224"
 
 
 def load_part(kind: str, name: str, **options: Any) -> Any:
-    """A model, tokenizer or image processor, by transformers' `Auto` class."""
+    """A model, tokenizer or image processor, by transformers' `Auto` class.
+
+    A copy that was downloaded before is used without asking the network.
+    """
+    if Path(name).is_absolute() and not Path(name).is_dir():
+        raise InputError(
+            f"{name}: cannot be loaded: there is no such folder. If the model "
+            "has moved, give its new place as extractor or text_encoder"
+        )
     transformers = needs("transformers")
     transformers.logging.set_verbosity_error()
     load = getattr(transformers, kind).from_pretrained
@@ -35,9 +56,7 @@ def load_part(kind: str, name: str, **options: Any) -> Any:
                 trust_remote_code=False,
                 **options,
             )
-        except (
-            Exception
-        ) as error:  # the hub, the network and the files each have kinds
+        except Exception as error:  # hub, network and files each have kinds
             cause = " ".join(str(error).split())[:200]
     raise InputError(
         f"{name}: cannot be loaded, as a folder or from the hub: {cause}"
@@ -67,18 +86,39 @@ class Towers:
             "AutoModel", name, dtype=torch.float32, **options
         )
         self.fingerprint = fingerprint_of(model, report["missing_keys"])
-        self.identity: dict[str, Any] = {
-            "name": name,
-            "fingerprint": self.fingerprint,
-        }
         self.model = model.eval().requires_grad_(False).to(device)
-        self.has_images = hasattr(model, "get_image_features") and hasattr(
-            model, "get_text_features"
+        self.has_text_tower = hasattr(model, "get_text_features")
+        self.has_images = self.has_text_tower and hasattr(
+            model, "get_image_features"
         )
+
+    @property
+    def label(self) -> str:
+        """A name for reports, which does not say where the model is kept."""
+        path = Path(self.name)
+        return path.name if path.is_absolute() else self.name
+
+    @property
+    def identity(self) -> dict[str, Any]:
+        """What a run stores of its text encoder."""
+        named = {"name": self.name, "fingerprint": self.fingerprint}
+        return named | self.phrasing.stored()
+
+    @property
+    def stamp(self) -> str:
+        """Text that changes whenever a sentence's vectors would."""
+        return f"{self.fingerprint}{self.phrasing.stored() or ''}"
+
+    @cached_property
+    def phrasing(self) -> Phrasing:
+        return phrasing_of(self.name, self.model, self.tokenizer)
 
     @cached_property
     def tokenizer(self) -> Any:
-        return load_part("AutoTokenizer", self.name)
+        tokenizer = load_part("AutoTokenizer", self.name)
+        if tokenizer.pad_token is None:  # as in GPT-2; padding is masked
+            tokenizer.pad_token = tokenizer.eos_token
+        return tokenizer
 
     @cached_property
     def processor(self) -> Any:
@@ -93,11 +133,16 @@ class Towers:
         settings = json.loads(self.processor.to_json_string()).items()
         # Its strings name classes, which change with the version of transformers.
         preprocessing = {k: v for k, v in settings if not isinstance(v, str)}
-        return self.identity | {"fps": fps, "preprocessing": preprocessing}
+        return {
+            "name": self.name,
+            "fingerprint": self.fingerprint,
+            "fps": fps,
+            "preprocessing": preprocessing,
+        }
 
     @torch.inference_mode()
     def images(self, pictures: list[Image]) -> Array:
-        """A unit vector for each picture."""
+        """A unit vector for each picture, prepared as in the model's training."""
         inputs = self.processor(pictures, return_tensors="pt").to(self.device)
         with torch.autocast(
             self.device.type, torch.bfloat16, has_fast_bfloat16(self.device)
@@ -106,51 +151,77 @@ class Towers:
         return F.normalize(vectors.float(), dim=-1).cpu().numpy()
 
     @torch.inference_mode()
-    def texts(self, sentences: list[str]) -> list[Array]:
+    def texts(
+        self, sentences: list[str], phrasing: Phrasing | None = None
+    ) -> list[Array]:
         """For each sentence, a row for the whole of it, and then one for each token."""
+        phrasing = phrasing or self.phrasing
+        phrased = [phrasing.prefix + phrasing.apply(s) for s in sentences]
         config = self.model.config.get_text_config()
         limit = min(
             getattr(config, "max_position_embeddings", 512),
             self.tokenizer.model_max_length,
         )
-        lengths = [len(ids) for ids in self.tokenizer(sentences)["input_ids"]]
+        lengths = [len(ids) for ids in self.tokenizer(phrased)["input_ids"]]
         if max(lengths) > limit:
             return [
-                self.in_halves(s) if n > limit else self.texts([s])[0]
+                self.in_halves(s, phrasing)
+                if n > limit
+                else self.texts([s], phrasing)[0]
                 for s, n in zip(sentences, lengths)
             ]
+        # SigLIP reads a sentence's vector off the last place of the full length.
         full = {"padding": "max_length", "max_length": limit}
         padding = full if "siglip" in config.model_type else {"padding": True}
         inputs = self.tokenizer(
-            sentences, return_tensors="pt", padding_side="right", **padding
+            phrased, return_tensors="pt", padding_side="right", **padding
         )
-        encode = (
-            self.model.get_text_features if self.has_images else self.model
-        )
-        output, result = encode(**inputs.to(self.device)), []
+        output, result = self.read(inputs.to(self.device)), []
         for row, count in enumerate(lengths):
             tokens = output.last_hidden_state[row, :count]
             whole = (
                 output.pooler_output[row]
-                if self.has_images
-                else tokens.mean(dim=0)
+                if self.has_text_tower
+                else pooled(tokens, phrasing.pooling)
             )
-            spare = len(whole) - tokens.shape[1]
-            rows = [
-                F.pad(whole[None], (0, max(-spare, 0))),
-                F.pad(tokens, (0, max(spare, 0))),
-            ]
-            result.append(
-                F.normalize(torch.cat(rows), dim=-1).half().cpu().numpy()
-            )
+            result.append(stacked(whole, tokens))
         return result
 
-    def in_halves(self, sentence: str) -> Array:
+    def read(self, inputs: Any) -> Any:
+        """The output of the part of the model that reads text."""
+        if self.has_text_tower:
+            return self.model.get_text_features(**inputs)
+        if self.model.config.is_encoder_decoder:
+            return self.model.get_encoder()(**inputs)
+        return self.model(**inputs)
+
+    def in_halves(self, sentence: str, phrasing: Phrasing) -> Array:
         """A sentence that is too long for the tower, with none of it lost."""
+        if len(sentence) < 2:
+            raise InputError(
+                f"{self.name}: its prefix leaves no room for text"
+            )
         middle = sentence.rfind(" ", 1, len(sentence) // 2 + 1)
         middle = middle if middle > 0 else len(sentence) // 2
-        a, b = self.texts([sentence[:middle], sentence[middle:]])
+        a, b = self.texts([sentence[:middle], sentence[middle:]], phrasing)
         return np.concatenate([(a[:1] + b[:1]) / 2, a[1:], b[1:]])
+
+
+def pooled(tokens: Tensor, pooling: str) -> Tensor:
+    """One vector for a sentence's (token, width)."""
+    return {
+        "mean": tokens.mean(dim=0),
+        "cls": tokens[0],
+        "max": tokens.amax(dim=0),
+        "lasttoken": tokens[-1],
+    }[pooling]
+
+
+def stacked(whole: Tensor, tokens: Tensor) -> Array:
+    """Unit rows in half precision. The narrower part is padded with zeros."""
+    width = max(len(whole), tokens.shape[1])
+    rows = [F.pad(x, (0, width - x.shape[1])) for x in (whole[None], tokens)]
+    return F.normalize(torch.cat(rows), dim=-1).half().cpu().numpy()
 
 
 @cache
@@ -196,34 +267,42 @@ class TokenVectors:
 
 @dataclass(frozen=True)
 class FrozenText:
-    """Sentences as a pretrained encoder sees them."""
+    """Sentences as a pretrained encoder sees them.
+
+    It has a `Vocabulary`'s call, and gives vectors in place of word numbers.
+    Training asks for the same sentences in every epoch, so it puts them in
+    `memory`.
+    """
 
     towers: Towers
     max_words: int | None = None
     memory: dict[str, Array] = field(default_factory=dict)
+    phrasing: Phrasing | None = None  # by default, the encoder's own
 
     def check(self, sentence: str, place: str) -> None:
         """Refuse a sentence that is empty, too long, or in a script it cannot read."""
         tokenize(sentence, place)
         tokenizer = self.towers.tokenizer
-        ids = tokenizer(sentence, add_special_tokens=False)["input_ids"]
+        text = (self.phrasing or self.towers.phrasing).apply(sentence)
+        ids = tokenizer(text, add_special_tokens=False)["input_ids"]
         if not any(
             i != tokenizer.unk_token_id and tokenizer.decode([i]).strip()
             for i in ids
         ):
             raise InputError(
-                f"{place}: {self.towers.name} knows no word of {sentence!r:.60}. "
+                f"{place}: {self.towers.label} knows no word of {sentence!r:.60}. "
                 "Use a model for that language"
             )
 
     def compute(self, sentences: Iterable[str]) -> dict[str, Array]:
+        """The vectors of the sentences that are not in memory."""
         new = sorted(
             set(sentences) - self.memory.keys(), key=lambda s: (len(s), s)
         )
         groups, found = list(batched(new, 16)), dict[str, Array]()
         for some in progress(groups, "encoding sentences", len(groups)):
             cut = [" ".join(s.split()[: self.max_words]) for s in some]
-            found.update(zip(some, self.towers.texts(cut)))
+            found.update(zip(some, self.towers.texts(cut, self.phrasing)))
         return found
 
     def encode(self, sentences: Sequence[str]) -> Any:
@@ -235,3 +314,15 @@ class FrozenText:
         return TokenVectors(
             [new[s] if s in new else self.memory[s] for s in sentences]
         )
+
+
+def stored_text(
+    identity: dict[str, Any],
+    device: torch.device,
+    max_words: int | None,
+    moved_to: str | Path | None = None,
+) -> FrozenText:
+    """A run's text encoder, which reads sentences as it did in training."""
+    name = moved_to or str(identity.get("name"))
+    towers = open_towers(name, device, identity.get("fingerprint"))
+    return FrozenText(towers, max_words, phrasing=Phrasing.of(identity))
