@@ -1,30 +1,75 @@
+"""Reading text and JSON, and writing files that are either whole or absent.
+
+A fault in a file is an `InputError` that names the file, the place and the cause.
+"""
+
+import io
 import json
 import os
+import stat
 import uuid
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
+from functools import partial
 from pathlib import Path
 from typing import IO, Any
 
+from charset_normalizer import from_bytes
+
 from tsl_nb.base.errors import InputError
+
+ENCODINGS = ["utf_8", "utf_16", "cp1252"]  # what Excel and Notepad write
+
+
+@contextmanager
+def opened(path: Path) -> Iterator[IO[bytes]]:
+    """A file to read, or an `InputError` that says why not."""
+    try:
+        file = path.open("rb")
+    except OSError as error:
+        raise InputError(f"{path}: {error.strerror}") from None
+    with file:
+        yield file
 
 
 def read_text(path: Path) -> str:
-    """The text of a UTF-8 file."""
-    try:
-        return path.read_text(encoding="utf-8-sig")
-    except OSError as error:
-        raise InputError(f"{path}: {error.strerror}") from None
-    except UnicodeDecodeError as error:
-        line = error.object[: error.start].count(b"\n") + 1
+    """The text of a file that a person saved, with `\\n` ending each line."""
+    with opened(path) as file:
+        # With no sample to judge by, the library goes by what decodes. Given
+        # one, it takes the UTF-8 of "São João não" for Windows-1252.
+        text = from_bytes(
+            file.read(),
+            steps=1,
+            chunk_size=0,
+            cp_isolation=ENCODINGS,
+            preemptive_behaviour=False,
+        ).best()
+    if text is None:
         raise InputError(
-            f"{path}, line {line}: not UTF-8 text. Save it as UTF-8 "
-            '(in a spreadsheet, as "CSV UTF-8")'
+            f"{path}: is not text in UTF-8, UTF-16 or Windows-1252. Save it "
+            'as UTF-8 (in a spreadsheet, as "CSV UTF-8")'
+        )
+    return io.StringIO(str(text), newline=None).read()
+
+
+def from_utf8(data: bytes, path: Path, first_line: int = 1) -> str:
+    """The text of JSON, whose standard allows no other encoding."""
+    try:
+        return data.decode("utf-8-sig")
+    except UnicodeDecodeError as error:
+        line = first_line + error.object[: error.start].count(b"\n")
+        raise InputError(
+            f"{path}, line {line}: not UTF-8 text, as JSON must be. Save it "
+            "as UTF-8"
         ) from None
 
 
 def parse_json(text: str, path: Path, first_line: int = 1) -> Any:
-    """Parse JSON that starts at `first_line` of the file `path`."""
+    """Parse JSON that starts at `first_line` of the file `path`.
+
+    A repeated key is refused. Parsers let it replace the earlier one, which in
+    an annotation file would lose a video's sentences.
+    """
 
     def without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
         merged: dict[str, Any] = {}
@@ -45,28 +90,57 @@ def parse_json(text: str, path: Path, first_line: int = 1) -> Any:
 
 def read_json(path: Path) -> Any:
     """The contents of a JSON file."""
-    return parse_json(read_text(path), path)
+    with opened(path) as file:
+        return parse_json(from_utf8(file.read(), path), path)
 
 
 def read_json_lines(path: Path) -> Iterator[tuple[str, Any]]:
-    """Each non-empty line of a JSON Lines file: its place and its value."""
-    for number, line in enumerate(read_text(path).split("\n"), start=1):
-        if line.strip():
-            yield f"{path}, line {number}", parse_json(line, path, number)
+    """Each non-empty line's place and value, holding one line at a time."""
+    with opened(path) as file:
+        for number, data in enumerate(file, start=1):
+            if line := from_utf8(data, path, number).rstrip():
+                yield f"{path}, line {number}", parse_json(line, path, number)
+
+
+def copy_access(old: os.stat_result, draft: Path) -> None:
+    """Give a draft the owner, group and mode of the file that it replaces."""
+    if hasattr(os, "chown"):
+        for owner, group in [(-1, old.st_gid), (old.st_uid, -1)]:
+            with suppress(OSError):  # not everyone may give a file away
+                os.chown(draft, owner, group)
+    mode = stat.S_IMODE(old.st_mode)
+    if draft.stat().st_gid != old.st_gid:  # its rights were another group's
+        mode &= ~stat.S_IRWXG | (mode & stat.S_IRWXO) << 3
+    with suppress(OSError):  # some file systems have no modes
+        draft.chmod(mode)
 
 
 @contextmanager
 def atomic(path: Path) -> Iterator[IO[bytes]]:
-    """Open a file that replaces `path` only once it is complete."""
-    draft = path.with_name(f"{path.name}.{uuid.uuid4().hex[:8]}.part")
+    """Open a file that replaces `path` only once it is complete.
+
+    The draft lies beside the target, because a rename is one step only within
+    a file system. A rewrite keeps the file's mode, and goes through a symbolic
+    link to the file that it names.
+    """
+    old = path.stat() if path.exists() else None
+    if old and not stat.S_ISREG(old.st_mode):  # a pipe must not be replaced
+        with path.open("wb") as file:
+            yield file
+        return
+    target = path.resolve()
+    draft = target.with_name(f"{target.name}.{uuid.uuid4().hex[:8]}.part")
+    create = partial(os.open, mode=old.st_mode & 0o600 if old else 0o666)
     try:
-        with draft.open("wb") as file:
+        with open(draft, "xb", opener=create) as file:
+            if old:
+                copy_access(old, draft)
             yield file
             file.flush()
             os.fsync(file.fileno())
-        draft.replace(path)
+        draft.replace(target)
     except OSError as error:  # a full disk names no file
-        if error.errno and not error.filename:
+        if error.errno and error.filename in (None, str(draft)):
             error.filename = str(path)
         raise
     finally:
