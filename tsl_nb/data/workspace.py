@@ -1,5 +1,13 @@
+"""Where the data are, where runs go, and how progress reaches the user.
+
+A `settings.ini` in the current folder, or in one above it, holds what belongs
+to a machine and not to an experiment. Its folders are relative to the file, so
+a notebook that runs in `nbs/` finds the same data as a command at the top.
+"""
+
 import configparser
 import os
+import re
 import sys
 import threading
 from collections.abc import Iterable
@@ -12,6 +20,9 @@ from tqdm import tqdm
 
 from tsl_nb.base.errors import InputError
 from tsl_nb.data.files import read_text
+from tsl_nb.data.places import without_places
+
+SECTION = re.compile(rb"^[^#;=\w\n]*\[tsl\]", re.MULTILINE)
 
 
 @dataclass(frozen=True)
@@ -24,6 +35,7 @@ class Workspace:
     dataset: str = "shapes"
     preset: str = "compact"
     device: str = "auto"
+    cache_size: str = "20 GB"  # the most that the cache may hold
 
 
 def read_section(path: Path) -> dict[str, str]:
@@ -43,11 +55,14 @@ def read_section(path: Path) -> dict[str, str]:
 
 
 def workspace() -> Workspace:
-    """The workspace that the current folder is in."""
+    """The workspace that the current folder is in.
+
+    `TSL_CACHE` moves the cache, for machines whose home folder is small.
+    """
     root, given = Path(), {}
     for folder in (Path.cwd(), *Path.cwd().parents):
-        path = folder / "settings.ini"
-        if os.access(path, os.R_OK) and b"[tsl]" in path.read_bytes():
+        path = folder / "settings.ini"  # other tools use this name too
+        if os.access(path, os.R_OK) and SECTION.search(path.read_bytes()):
             root, given = Path(os.path.relpath(folder)), read_section(path)
             break
 
@@ -67,14 +82,25 @@ def rank() -> int:
 
 
 def terminal() -> TextIO:
-    """The stream on which a person sees progress."""
+    """The stream on which a person sees progress.
+
+    Standard output is for results. Under papermill, `sys.stderr` reaches only
+    the saved notebook, while the original stream reaches the terminal too.
+    """
     return sys.__stderr__ or sys.stderr
 
 
+def in_notebook() -> bool:
+    """Whether what this process shows is saved in a notebook."""
+    kernel = sys.modules.get("ipykernel.kernelapp")
+    return bool(kernel and kernel.IPKernelApp.initialized())
+
+
 def say(*lines: str) -> None:
-    """Tell the user what is going on."""
+    """Tell the user what is going on. Of a team, only the first speaks."""
     for line in () if rank() else lines:
-        print(line, file=terminal(), flush=True)
+        text = without_places(line) if in_notebook() else line
+        print(text, file=terminal(), flush=True)
 
 
 class Bar(tqdm):  # type: ignore[type-arg]
