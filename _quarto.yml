@@ -23,16 +23,11 @@ website:
           - guides/ablations.md
           - guides/performance.md
       - {section: "1 The task", contents: "1_task/*.md"}
-      - {section: "2 Data", contents: "2_data/*.md"}
-      - {section: "3 Encoders", contents: "3_encoders/*.md"}
-      - {section: "4 APGN", contents: "4_apgn/*.md"}
-      - {section: "5 MHST", contents: "5_mhst/*.md"}
+      - {section: "2 Encoders", contents: "2_encoders/*.md"}
+      - {section: "3 APGN", contents: "3_apgn/*.md"}
+      - {section: "4 MHST", contents: "4_mhst/*.md"}
+      - {section: "5 Training and answering", contents: "5_training/*.md"}
       - {section: "6 Compared models", contents: "6_baselines/*.md"}
-      - {section: "7 Running", contents: "7_running/*.md"}
-      - {section: "8 Video files", contents: "8_videos/*.md"}
-      - {section: "9 Tables", contents: "9_tables/*.md"}
-      - {section: "10 Speed", contents: "10_speed/*.md"}
-      - {section: "11 The site and the labs", contents: "11_book/*.md"}
       - section: Guides
         contents:
           - guides/own_videos.md
@@ -46,6 +41,7 @@ website:
       - section: Reference
         contents:
           - guides/reference.md
+          - guides/formats.md
           - guides/settings.md
           - guides/citations.md
 

@@ -9,6 +9,7 @@ import pytest
 from hypothesis import settings
 from support import TINY, write_dataset
 
+from tools.site.executing import notebook_pool
 from tsl_nb import train
 
 settings.register_profile(
@@ -25,6 +26,13 @@ def cache(tmp_path_factory, worker_id):
     folder = Path(os.environ.get("TSL_TEST_CACHE", folder))
     os.environ["TSL_CACHE"] = str(folder)
     return folder
+
+
+@pytest.fixture(scope="session")
+def pool(cache):
+    """A process in which to run notebooks."""
+    with notebook_pool(1) as pool:
+        yield pool
 
 
 @pytest.fixture

@@ -24,6 +24,7 @@ EVERY_MODEL = pytest.mark.parametrize("model", MODELS)
 
 
 @EVERY_MODEL
+@pytest.mark.slow
 def test_it_learns_and_the_video_is_why(model, dataset, tmp_path):
     given = TINY | {
         "model": model,
@@ -32,7 +33,7 @@ def test_it_learns_and_the_video_is_why(model, dataset, tmp_path):
         "clips": 24,
     }
     if model == "lgi":  # regression takes more steps
-        given |= {"batch_size": 8}
+        given |= {"batch_size": 8, "learning_rate": 2e-3}
     if model == "wstan":  # two things in four say little about a video
         given |= {"label": "frame"}
     seeing = train(tmp_path / "a", **given).metrics
@@ -52,6 +53,7 @@ def test_the_seed_decides_everything(model, dataset, tmp_path):
 
 
 @EVERY_MODEL
+@pytest.mark.slow
 def test_the_paper_preset_trains_at_full_width(model, tmp_path, dataset):
     given = {
         "preset": "paper",
@@ -125,7 +127,8 @@ def test_a_run_keeps_common_glove_words_and_needs_the_file_no_more(
     localizer = Localizer.load(run.folder)
     assert localizer.model.sentence.vectors.table.dtype == torch.float16
     gate, zzz, qqq = (
-        localizer.locate(features, w, 20) for w in ("gate", "zzz", "qqq")
+        localizer.locate(features, f"opens {word}", 20)
+        for word in ("gate", "zzz", "qqq")
     )
     assert gate != zzz == qqq
 
@@ -164,6 +167,7 @@ def test_a_model_trained_on_a_gpu_answers_alike_on_a_cpu(
 
 @EVERY_MODEL
 @pytest.mark.parametrize("preset", ["compact", "paper"])
+@pytest.mark.slow
 def test_mixed_precision_follows_float32(model, preset, dataset, tmp_path):
     given = TINY | {"model": model, "preset": preset, "dataset": dataset}
     full, half = (
@@ -186,6 +190,41 @@ def test_off_the_cpu_apgn_never_reads_a_value_back(preset):
     assert all(weight.grad.is_meta for weight in model.parameters())
 
 
+@EVERY_MODEL
+@pytest.mark.parametrize("preset", ["compact", "paper"])
+def test_no_weight_of_a_loss_changes_the_network(model, preset):
+    given = TINY | {"model": model, "preset": preset, "contrast": True}
+    words = torch.tensor([[2, 3, 4], [5, 6, 0]])
+    batch = Batch(torch.randn(2, 12, 6), torch.arange(2), words)
+
+    def answers(**changes):
+        torch.manual_seed(0)
+        built = build_model(configure(given | changes), Inputs(6, 9)).eval()
+        return built.state_dict(), tuple(built.rank(batch))
+
+    usual, config = answers(), configure(given)
+    names = [n for n, v in config if n.endswith("_weight") and v]
+    for name in set(names) - {"overlap_weight"}:  # which cannot be 0
+        rest = {"match_weight": 1} if model == "wstan" else {}
+        torch.testing.assert_close(answers(**rest | {name: 0}), usual)
+
+
+@pytest.mark.parametrize("contrast", [False, True])
+@pytest.mark.parametrize(
+    ("objective", "names"),
+    [
+        ("published", ["rank", "inter", "intra"]),
+        ("frame", ["frame", "bell"]),
+        ("both", ["rank", "inter", "intra", "frame", "bell"]),
+    ],
+)
+def test_mhsts_settings_pick_its_losses(objective, names, contrast):
+    given = {"model": "mhst", "objective": objective, "contrast": contrast}
+    built = build_model(configure(TINY | given), INPUTS)
+    losses = built.losses(random_examples(2, 12).batch(np.arange(2)))
+    assert list(losses) == names + ["contrast"] * contrast
+
+
 def test_a_tiny_val_split_cannot_pick_a_half_trained_epoch(
     dataset, tmp_path, monkeypatch
 ):
@@ -198,6 +237,7 @@ def test_a_tiny_val_split_cannot_pick_a_half_trained_epoch(
 
 
 @pytest.mark.parametrize("model", ["scdm", "cmin", "lgi", "drn"])
+@pytest.mark.slow
 def test_the_plug_in_is_apgns_own_head_and_learns(model, dataset, tmp_path):
     given = TINY | {"model": model, "head": "apgn", "epochs": 60, "clips": 24}
     run = train(tmp_path / "run", dataset=dataset, **given)
@@ -225,6 +265,7 @@ def test_a_sentence_is_answered_alike_in_any_company(model, clips):
     assert 0 <= start < end <= clips and one.scores[0, 0] >= 0
 
 
+@pytest.mark.slow
 def test_a_stage_moves_only_its_own_part(dataset):
     given = {"model": "drn", "dataset": dataset, "staged": True, "epochs": 20}
     given |= {"weight_decay": 0}
@@ -249,6 +290,7 @@ def test_a_stage_moves_only_its_own_part(dataset):
         ("mhst", "charades", 128),
     ],
 )
+@pytest.mark.slow
 def test_a_step_at_the_published_size(model, name, clips):
     config = configure({"model": model, "preset": "paper", "dataset": name})
     assert (config.width, config.clips) == (512, clips)

@@ -1,3 +1,10 @@
+"""Runs every notebook, writes each as a page, and hands the pages to Quarto.
+
+The pages go into a temporary folder, with the students' labs and one copy of
+plotly. Equations become MathML, which browsers draw themselves, so the site asks
+for nothing outside itself. `_quarto.yml` has the sidebar.
+"""
+
 import os
 import re
 import shlex
@@ -14,17 +21,6 @@ from tsl_nb.base.errors import InputError
 from tsl_nb.book.labs import write_labs
 from tsl_nb.data.files import read_text
 from tsl_nb.data.workspace import progress
-
-DRAW = """
-for (const plot of document.querySelectorAll(".plot")) {
-  const figure = JSON.parse(plot.firstElementChild.textContent);
-  plot.replaceChildren();
-  // On a phone a drag must scroll the page, and not zoom the plot.
-  if (innerWidth < 600) Object.assign(figure.layout, {dragmode: false, font: {size: 10}});
-  plot.style.height = figure.layout.height + "px";
-  Plotly.newPlot(plot, figure.data, figure.layout, {responsive: true, displayModeBar: false});
-}
-"""
 
 
 def find_quarto() -> list[str]:
@@ -73,24 +69,20 @@ def stage(root: Path, folder: Path) -> None:
         finally:
             pool.shutdown(cancel_futures=True)
     (folder / "plotly.js").write_text(get_plotlyjs(), encoding="utf-8")
-    (folder / "draw.js").write_text(DRAW)
+    Path(__file__).with_name("draw.js").copy_into(folder)
     for file in ("_quarto.yml", "site.scss", "LICENSE"):
-        shutil.copy(root / file, folder)
+        (root / file).copy_into(folder)
 
 
 def build_site(root: Path) -> Path:
     """Build the site of a checkout into its `_docs`."""
     quarto, root = find_quarto(), root.absolute()
-    if not (root / "_quarto.yml").is_file():
-        raise InputError(
-            f"{root}: has no _quarto.yml. Start in a clone of tsl_nb"
-        )
     with tempfile.TemporaryDirectory() as temporary:
         stage(root, folder := Path(temporary))
         write_labs(root / "nbs/_labs", folder / "labs")
         render(quarto, folder)
         shutil.rmtree(root / "_docs", ignore_errors=True)
-        shutil.copytree(folder / "_docs", root / "_docs")
+        (folder / "_docs").move_into(root)
     return root / "_docs"
 
 

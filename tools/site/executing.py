@@ -1,15 +1,26 @@
+"""Runs notebooks, for the tests and for the site.
+
+Notebooks are stored without outputs. A new kernel would spend four seconds on
+importing torch each time, so one process imports it once, and each notebook runs
+in a fresh copy of that process. That is safe only because it never computes.
+"""
+
 import multiprocessing
 import os
 import sys
+import tempfile
 import traceback
 from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
 from typing import Any
+from unittest.mock import patch
 
 from tsl_nb.base.errors import needs
 from tsl_nb.data.files import read_json
 
 type Cell = dict[str, Any]
+
+ACCURACY = "#| accuracy"
 
 
 def notebooks(folder: Path) -> list[Path]:
@@ -29,8 +40,11 @@ def read_cells(path: Path) -> list[Cell]:
     ]
 
 
-def execute(path: Path) -> list[Cell]:
-    """Run a notebook in this process, and give its cells with their outputs."""
+def execute(path: Path, skip: str | None = None) -> list[Cell]:
+    """Run a notebook in this process, and give its cells with their outputs.
+
+    Cells that begin with `skip` are left out.
+    """
     import plotly.io
     import torch
 
@@ -39,20 +53,40 @@ def execute(path: Path) -> list[Cell]:
     os.chdir(path.parent)
     with Path(os.devnull).open("w") as nowhere:  # progress of training
         os.dup2(nowhere.fileno(), 2)
-    cells, shell = (
-        read_cells(path),
-        needs("execnb.shell", "test").CaptureShell(),
-    )
-    for cell in (cell for cell in cells if cell["cell_type"] == "code"):
-        cell["outputs"] = [
-            dict(output) for output in shell.run(cell["source"])
-        ]
+    shell = needs("execnb.shell", "test").CaptureShell()
+    cells = read_cells(path)
+    for cell in cells:
+        source = cell["source"]
+        if cell["cell_type"] != "code" or (skip and source.startswith(skip)):
+            continue
+        cell["outputs"] = [dict(output) for output in shell.run(source)]
         if shell.exc:
             fault = "".join(traceback.format_exception(shell.exc))
-            raise RuntimeError(
-                f"{path} failed in:\n{cell['source']}\n\n{fault}"
-            )
+            raise RuntimeError(f"{path} failed in:\n{source}\n\n{fault}")
     return cells
+
+
+def rehearse(path: Path) -> list[Cell]:
+    """`execute`, in seconds for a chapter that trains models of its own.
+
+    Such a chapter marks the cells that claim an accuracy. They are left out, and
+    all the rest runs on models that have seen a few videos twice.
+    """
+    if not any(c["source"].startswith(ACCURACY) for c in read_cells(path)):
+        return execute(path)
+    from tsl_nb import train
+    from tsl_nb.data import shapes
+
+    def briefly(folder: Path, **settings: Any) -> Any:
+        return train(folder, **settings | {"epochs": 2})
+
+    with (
+        tempfile.TemporaryDirectory() as cache,
+        patch.dict(os.environ, TSL_CACHE=cache),
+        patch.dict(shapes.VIDEOS, train=16, val=4, test=4),
+        patch("tsl_nb.running.examples.train", briefly),
+    ):
+        return execute(path, skip=ACCURACY)
 
 
 def notebook_pool(workers: int) -> ProcessPoolExecutor:
@@ -63,6 +97,8 @@ def notebook_pool(workers: int) -> ProcessPoolExecutor:
         heavy = [
             "torch._dynamo",
             "pandas",
+            "plotly.graph_objects",
+            "pytest",
             "execnb.shell",
             "tsl_nb.running.examples",
         ]

@@ -1,3 +1,8 @@
+"""The map of equations and the list of departures, read out of the chapters.
+
+They cannot go stale: if a function is renamed or loses its check, the build fails.
+"""
+
 import re
 from pathlib import Path
 

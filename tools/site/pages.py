@@ -1,3 +1,10 @@
+"""An executed notebook as a page of Markdown.
+
+Prose stays as it is. Exported code and checks are each marked as such, with the
+imports folded away. Outputs need no network: a figure becomes its data, which one
+local copy of plotly draws.
+"""
+
 import html
 import json
 import re
@@ -14,7 +21,11 @@ def raw(markup: str) -> str:
 
 
 def alternative_text(figure: dict[str, Any], following: str) -> str:
-    """Words for a reader who cannot see the figure."""
+    """Words for a reader who cannot see the figure.
+
+    They come from its axes and series, and from the `following` paragraph, which
+    by the book's custom reads the plot.
+    """
     layout, traces = figure["layout"], figure["data"]
     x, y = (layout[a].get("title", {}).get("text") for a in ("xaxis", "yaxis"))
     kind = {"heatmap": "Heatmap", "bar": "Bar chart"}.get(

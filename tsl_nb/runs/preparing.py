@@ -152,7 +152,7 @@ def load_corpus(
             text.check(sentence, place)
         text.memory.update(text.compute(places))
         dataset.findings.add(
-            "read", f"words: the frozen encoder {text.towers.name}"
+            "read", f"words: the frozen encoder {text.towers.label}"
         )
         keys = {row: key for key, row in rows.items()}
         return Corpus(
@@ -290,7 +290,7 @@ def prepare(settings: Values) -> Job:
     stamp = digest(
         splits_stamp(dataset),
         corpus.checksum,
-        text.towers.fingerprint if text else words,
+        text.towers.stamp if text else words,
         None if vectors is None else zlib.crc32(vectors.data),
     )
     return Job(

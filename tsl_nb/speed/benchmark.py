@@ -1,3 +1,9 @@
+"""`tsl bench`: every case, and the waits that are not a model's.
+
+Those are reading data, embedding frames and starting a command. Each case runs in
+a process of its own, so that each has its own peak of memory.
+"""
+
 import json
 import os
 import subprocess
@@ -26,6 +32,7 @@ from tsl_nb.runs.preparing import (
     new_model,
 )
 from tsl_nb.runs.settings import configure
+from tsl_nb.speed.by_hand import BY_HAND_CASES, time_by_hand
 from tsl_nb.speed.models import (
     Times,
     time_model,
@@ -95,7 +102,10 @@ def time_reading(folder: Path, videos: int) -> Times:
 def time_extraction(
     folder: Path, path: Path | None, name: str = DEFAULT_EXTRACTOR
 ) -> Times:
-    """One second of a video; with no `path`, of a generated film."""
+    """One second of a video; with no `path`, of a generated film.
+
+    The plain loop takes one frame at a time through the same model in float32.
+    """
     if path is None:
         toy_video(path := folder / "film.mp4")
     video, towers = probe(path), open_towers(name, pick_device("auto"))
@@ -194,6 +204,12 @@ def cases(folder: Path, videos: list[Path]) -> dict[str, Callable[[], Times]]:
                 time_model, name, "compact", 32
             )
             for name in ("scdm", "cmin", "lgi", "drn", "2d-tan", "wstan")
+        },
+        **{
+            f"by hand: {piece}, {name} {preset}, {clips} clips": partial(
+                time_by_hand, piece, name, preset, clips
+            )
+            for piece, name, preset, clips in BY_HAND_CASES
         },
         **{f"tree, {n} clips": partial(time_tree, n) for n in (256, 2560)},
         **{

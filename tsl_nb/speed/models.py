@@ -1,3 +1,9 @@
+"""Times of the models: a step, an answer, a tree, and what the short cuts save.
+
+Inputs are drawn afresh each time, so that nothing can be tuned to them. Features
+are 500 wide, and sentences have 12 words. Times are in milliseconds.
+"""
+
 import statistics
 import tempfile
 import time
@@ -34,15 +40,23 @@ from tsl_nb.training.register import Config, build_model
 type Times = dict[str, float]
 
 
+def time_once(call: Callable[[], object]) -> float:
+    """The seconds that a call takes, until a GPU has finished too."""
+    start = time.perf_counter()
+    call()
+    if torch.cuda.is_available():
+        torch.cuda.synchronize()
+    return time.perf_counter() - start
+
+
 def timed(call: Callable[[], object], seconds: float = 1) -> float:
-    """Milliseconds a call, from at least three calls and about this long."""
+    """Milliseconds a call, from at least three calls and about this long.
+
+    It is the median after one call to warm up.
+    """
     times: list[float] = []
     while len(times) < 4 or sum(times[1:]) < seconds:
-        start = time.perf_counter()
-        call()
-        if torch.cuda.is_available():
-            torch.cuda.synchronize()
-        times.append(time.perf_counter() - start)
+        times.append(time_once(call))
     return 1000 * statistics.median(times[1:])
 
 
@@ -64,6 +78,11 @@ def random_examples(sentences: int, clips: int) -> Examples:
 
 @torch.no_grad()
 def random_model(config: Config, examples: Examples) -> Model:
+    """A model with random weights, which costs what a trained one does.
+
+    APGN's cost depends on how many clips it calls foreground. Its classifier's
+    bias is set so that three in ten are, as after training on Charades-STA.
+    """
     model = build_model(config, INPUTS).eval()
     for part in model.modules():
         if isinstance(part, WordVectors):
