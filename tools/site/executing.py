@@ -97,6 +97,7 @@ def notebook_pool(workers: int) -> ProcessPoolExecutor:
         heavy = [
             "torch._dynamo",
             "pandas",
+            "nbformat",  # plotly asks for it, and it builds parsers for 2 s
             "plotly.graph_objects",
             "pytest",
             "execnb.shell",
