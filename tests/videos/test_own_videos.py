@@ -1,6 +1,8 @@
 """From MP4 files to answers, by the commands of the guide."""
 
 import json
+import shutil
+from unittest.mock import patch
 
 import numpy as np
 import pytest
@@ -9,12 +11,13 @@ from PIL import Image, ImageDraw
 from support import TINY, tsl
 
 from tsl_nb import InputError, Localizer, locate, train
-from tsl_nb.data.towers import DEFAULT_EXTRACTOR, open_towers
+from tsl_nb.data.towers import DEFAULT_EXTRACTOR, Towers, open_towers
 from tsl_nb.task.scenes import FPS
 from tsl_nb.task.spans import iou
-from tsl_nb.videos.label_files import LabelFile
 from tsl_nb.videos.previews import encode
 from tsl_nb.videos.toys import toy_model, toy_video
+
+pytestmark = pytest.mark.slow
 
 
 @pytest.fixture(scope="module")
@@ -22,28 +25,31 @@ def mine(tmp_path_factory, cache):
     """Forty `shapes` films, extracted, with one labelled frame a sentence."""
     root, rng = tmp_path_factory.mktemp("mine"), np.random.default_rng(0)
     (root / "videos").mkdir()
-    labels = LabelFile(root / "data/train.csv")
+    rows = ["video,sentence,glance"]
     for name in (f"{n:03}.mp4" for n in range(40)):
-        said = toy_video(root / "videos" / name)
-        for c in said:
+        for c in toy_video(root / "videos" / name):
             time = rng.uniform(c.start, c.end) / FPS
-            labels.add(name, c.sentence, time, said[-1].end / FPS)
+            rows.append(f"{name},{c.sentence},{time:.2f}")
+    (root / "data").mkdir()
+    (root / "data/train.csv").write_text("\n".join(rows))
     model = ["--extractor", toy_model(root / "model"), "--fps", 2]
     tsl("extract", root / "videos", root / "data/features", *model)
     return root
 
 
-def mean_iou(folder, *options):
-    """How well `tsl locate` does on six new films."""
-    overlaps = []
+def scores(folder, *options):
+    """The mean IoU of `tsl locate` on six new films, and its share of hits."""
+    overlaps, hits = [], []
     for number in range(6):
-        said = toy_video(film := folder / f"new{number}.mp4")
+        film = folder / f"new{number}.mp4"
+        said = toy_video(film)
         sentences = [c.sentence for c in said]
         lines = tsl("locate", film, *sentences, "--json", *options)
         for c, line in zip(said, lines.splitlines(), strict=True):
-            best = np.array(json.loads(line)["pred_relevant_windows"][0])
-            overlaps.append(iou(best[:2], np.array([c.start, c.end]) / FPS))
-    return np.mean(overlaps)
+            best = np.array(json.loads(line)["pred_relevant_windows"][0][:2])
+            overlaps.append(iou(best, np.array([c.start, c.end]) / FPS))
+            hits.append(c.start < FPS * best.mean() < c.end)
+    return np.mean(overlaps), np.mean(hits)
 
 
 def test_extract_label_train_locate(mine, tmp_path):
@@ -51,20 +57,40 @@ def test_extract_label_train_locate(mine, tmp_path):
     run = tmp_path / "run"
     given = ["--dataset", mine / "data", "--size", "lab", "--trust", 1]
     tsl("train", "--model", "mhst", *given, "--epochs", 40, "--run-dir", run)
-    untrained = ["--extractor", mine / "model", "--fps", 2]
-    assert (
-        mean_iou(tmp_path, "--run", run) > 0.5 > mean_iou(tmp_path, *untrained)
-    )
+    overlap, hits = scores(tmp_path, "--run", run)
+    assert overlap > 0.5 and hits > 0.55  # by chance, a quarter are hits
+    assert scores(tmp_path, "--extractor", mine / "model", "--fps", 2)[0] < 0.5
+
+    # A second search embeds no frame, with the run or without.
+    film, sentences = mine / "videos/000.mp4", ["the bar", "the red square"]
+    first = locate(film, sentences, run, top_k=2)
+    with patch.object(Towers, "images", side_effect=AssertionError):
+        again = locate(film, sentences[1], run, top_k=2)
+        untrained = locate(film, "the bar", extractor=mine / "model", fps=2)
+    np.testing.assert_allclose(again[0], first[1], atol=1e-2)
+    assert len(untrained[0]) == 5
+
     with pytest.raises(SystemExit, match=r"its fps is 1\.0, but"):
-        tsl(
-            "locate",
-            mine / "videos/000.mp4",
-            "the bar",
-            "--run",
-            run,
-            "--fps",
-            1,
-        )
+        tsl("locate", film, "the bar", "--run", run, "--fps", 1)
+
+
+def test_a_run_names_no_place_and_moves_with_its_model(mine, tmp_path):
+    home = shutil.copytree(mine, tmp_path / "here")
+    tsl(
+        "extract",
+        home / "videos",
+        home / "data/features",
+        "--extractor",
+        home / "model",
+    )
+    run = train(home / "run", **TINY, model="mhst", dataset=home / "data")
+    for file in run.folder.glob("*.json"):
+        assert str(tmp_path) not in file.read_text(), file.name
+    first = locate(home / "videos/000.mp4", "the Red bar", run.folder)
+    moved = home.move(tmp_path / "there")
+    assert (
+        locate(moved / "videos/000.mp4", "the red bar", moved / "run") == first
+    )
 
 
 def test_a_run_starts_from_the_untrained_search(mine, tmp_path):
@@ -110,7 +136,6 @@ def drawing(colour, shape, shift):
     return picture
 
 
-@pytest.mark.slow
 @pytest.mark.download
 def test_the_pretrained_model_finds_moments_with_no_training(tmp_path):
     acts = [("blue", "rectangle")] * 3 + [("red", "ellipse")] * 4

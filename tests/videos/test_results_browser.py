@@ -1,4 +1,4 @@
-"""The labelling widget and the pages of results, in a real browser."""
+"""The page of results, in a real browser."""
 
 import json
 

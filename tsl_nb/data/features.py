@@ -14,6 +14,7 @@ import numpy as np
 from tsl_nb.base.errors import InputError
 from tsl_nb.base.ids import video_key
 from tsl_nb.data.files import read_json
+from tsl_nb.data.model_names import from_file
 from tsl_nb.task.labels import Record
 from tsl_nb.task.spans import Array
 
@@ -224,7 +225,7 @@ def extractor_of(folder: Path) -> dict[str, Any]:
         and isinstance(extractor.get("preprocessing", {}), dict)
     ):
         raise InputError(f'{note}: expected an object with a "name"')
-    return extractor
+    return from_file(extractor, folder)
 
 
 def refuse_other_extractor(

@@ -7,7 +7,7 @@ an absolute path. In a file, which people share, it is relative to that file.
 from pathlib import Path
 from typing import Any
 
-from tsl_nb.data.places import located, portable
+from tsl_nb.data.places import is_place, located, portable
 
 
 def for_file(description: dict[str, Any], folder: Path) -> dict[str, Any]:
@@ -19,8 +19,8 @@ def for_file(description: dict[str, Any], folder: Path) -> dict[str, Any]:
 
 
 def from_file(description: dict[str, Any], folder: Path) -> dict[str, Any]:
-    """The inverse of `for_file`. No name on the hub starts with . or ~."""
+    """The inverse of `for_file`."""
     name = description.get("name")
-    if isinstance(name, str) and name.startswith((".", "~/")):
-        return description | {"name": str(located(name, folder).resolve())}
+    if isinstance(name, str) and is_place(name):
+        return description | {"name": str(located(name, folder))}
     return description

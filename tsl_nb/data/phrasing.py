@@ -48,10 +48,21 @@ class Phrasing:
         )
 
 
+def known_to_lack(name: str, file: str) -> bool:
+    """Whether the hub need not be asked for a model's file."""
+    if Path(name).is_dir():
+        return True
+    return (
+        needs("huggingface_hub").try_to_load_from_cache(name, file) is not None
+    )
+
+
 def settings_file(name: str, file: str) -> dict[str, Any]:
     """One of a model's files of settings; empty if it has none."""
     hub = needs("transformers.utils.hub")
     for local in (True, False):
+        if not local and known_to_lack(name, file):
+            break
         try:
             path = hub.cached_file(name, file, local_files_only=local)
         except OSError:

@@ -26,6 +26,7 @@ from torch import Tensor
 
 from tsl_nb.base.errors import InputError, needs
 from tsl_nb.data.phrasing import Phrasing, phrasing_of
+from tsl_nb.data.places import is_place, recall, remember
 from tsl_nb.data.words import tokenize
 from tsl_nb.data.workspace import progress
 from tsl_nb.task.spans import Array
@@ -33,12 +34,17 @@ from tsl_nb.task.spans import Array
 DEFAULT_EXTRACTOR = "google/siglip-base-patch16-224"
 
 
+def has_vocabulary(tokenizer: Any) -> bool:
+    """Given only a model's config, transformers makes up an empty tokenizer."""
+    return len(tokenizer) - len(tokenizer.added_tokens_decoder) > 1
+
+
 def load_part(kind: str, name: str, **options: Any) -> Any:
     """A model, tokenizer or image processor, by transformers' `Auto` class.
 
     A copy that was downloaded before is used without asking the network.
     """
-    if Path(name).is_absolute() and not Path(name).is_dir():
+    if is_place(name) and not Path(name).is_dir():
         raise InputError(
             f"{name}: cannot be loaded: there is no such folder. If the model "
             "has moved, give its new place as extractor or text_encoder"
@@ -50,7 +56,7 @@ def load_part(kind: str, name: str, **options: Any) -> Any:
     for local in (True, False):
         (bars.disable_progress_bar if local else bars.enable_progress_bar)()
         try:
-            return load(
+            part = load(
                 name,
                 local_files_only=local,
                 trust_remote_code=False,
@@ -58,6 +64,10 @@ def load_part(kind: str, name: str, **options: Any) -> Any:
             )
         except Exception as error:  # hub, network and files each have kinds
             cause = " ".join(str(error).split())[:200]
+            continue
+        if kind != "AutoTokenizer" or has_vocabulary(part):
+            return part
+        cause = "its tokenizer's files are missing"
     raise InputError(
         f"{name}: cannot be loaded, as a folder or from the hub: {cause}"
     )
@@ -240,6 +250,9 @@ def open_towers(
 ) -> Towers:
     """A model by name or folder; loaded once, and checked if it is a known one."""
     folder = Path(name).expanduser()
+    if fingerprint and is_place(str(name)) and not folder.is_dir():
+        # A relative name breaks when features or a run move without the model.
+        folder = recall(f"model {fingerprint}") or folder
     towers = loaded_towers(
         str(folder.resolve() if folder.is_dir() else name), device
     )
@@ -248,6 +261,8 @@ def open_towers(
             f"{name}: its weights are not those that the features or the run were "
             f"made with (fingerprint {towers.fingerprint}, not {fingerprint})"
         )
+    if folder.is_dir():
+        remember(f"model {towers.fingerprint}", folder)
     return towers
 
 

@@ -42,7 +42,7 @@ from tsl_nb.speed.models import (
 )
 from tsl_nb.task.batches import training_batches
 from tsl_nb.training.loop import Stepper
-from tsl_nb.videos.extraction import embed
+from tsl_nb.videos.embedding import embed
 from tsl_nb.videos.frames import frames_at, probe
 from tsl_nb.videos.toys import toy_video
 

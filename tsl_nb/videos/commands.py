@@ -1,3 +1,8 @@
+"""`tsl extract` and `tsl locate`.
+
+They import nothing heavy until they run, so that `--help` is quick.
+"""
+
 from pathlib import Path
 from typing import Annotated
 
@@ -33,8 +38,10 @@ def extract(
     from tsl_nb.videos import extraction
 
     result = extraction.extract(videos, out, extractor, fps, device)
-    done, skipped, failed = map(len, vars(result).values())
-    print(f"{done} extracted, {skipped} done before, {failed} failed")
+    print(
+        f"{len(result.done)} extracted, {len(result.skipped)} done before, "
+        f"{len(result.failed)} failed"
+    )
     if result.failed:
         raise InputError(f"no features for {', '.join(result.failed)}")
 
@@ -73,17 +80,22 @@ def locate(
     device
         auto, cpu or cuda.
     """
+    # A search can take minutes, so a page that cannot be saved is refused first.
     if html and not (
         html.suffix.lower() in (".html", ".htm") and html.parent.is_dir()
     ):
         raise InputError(
             f"{html}: the page must end in .html, in a folder that exists"
         )
+    from tsl_nb.data.workspace import say
     from tsl_nb.videos import search
+    from tsl_nb.videos.results import missing_text
 
     results = search.locate(
         video, sentences, run, top_k, extractor, fps, device
     )
     print(results.json_lines() if as_json else f"{results}\n", end="")
+    if as_json and results.missing:
+        say(f"{video.name}: {missing_text(results.missing)}")
     if html:
         results.save_html(html)

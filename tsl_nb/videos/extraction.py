@@ -1,14 +1,16 @@
-import math
-from collections.abc import Iterable, Iterator
+"""From a folder of videos to a folder of features.
+
+Extraction can be interrupted and run again, and a broken file stops nothing.
+Features of two extractors never mix, and one video's features never give way to
+another's. Those of a video that has changed are set aside before it is read
+again, so that they are neither used nor lost.
+"""
+
+from collections.abc import Iterator
+from contextlib import AbstractContextManager
 from dataclasses import dataclass, field
-from itertools import batched
 from pathlib import Path
-from typing import Any
 
-import numpy as np
-from PIL.Image import Image, Resampling
-
-from tsl_nb.base.devices import pick_device
 from tsl_nb.base.errors import InputError
 from tsl_nb.base.ids import video_key
 from tsl_nb.data.cache import cache_slot, digest
@@ -16,85 +18,35 @@ from tsl_nb.data.features import (
     extractor_of,
     feature_files,
     note_of,
+    read_feature_file,
     refuse_other_extractor,
 )
-from tsl_nb.data.files import atomic, read_json, write_json
-from tsl_nb.data.towers import DEFAULT_EXTRACTOR, Towers, open_towers
-from tsl_nb.data.workspace import progress, say
-from tsl_nb.task.spans import Array
-from tsl_nb.videos.frames import Video, frames_at, probe, video_files
+from tsl_nb.data.files import read_json, write_json
+from tsl_nb.data.model_names import for_file
+from tsl_nb.data.places import is_place
+from tsl_nb.data.towers import Towers
+from tsl_nb.data.workspace import say
+from tsl_nb.videos.embedding import open_extractor, shows, watch
+from tsl_nb.videos.frames import probe, video_files
+from tsl_nb.videos.notes import Note, Source, checksum, save_features
+from tsl_nb.videos.results import missing_text
+from tsl_nb.videos.timeline import Stretch
+
+REPLACED = ".replaced"  # readers of features skip hidden folders
 
 
-def changed(pictures: Iterable[Image], source: list[int]) -> Iterator[Image]:
-    """The pictures that differ from the last one given; `source` maps all to these."""
-    last, count = None, 0
-    for picture in pictures:
-        cells = np.asarray(picture.resize((56, 56), Resampling.BOX), np.int16)
-        if last is None or np.abs(cells - last).max() > 6:
-            last, count = cells, count + 1
-            yield picture
-        source.append(count - 1)
-
-
-def embed(video: Video, towers: Towers, fps: float) -> Array:
-    """A video's features, as (time, width). Only a few frames are held at once."""
-    rows, source = max(1, round(video.duration * fps)), list[int]()
-    if rows > 2**19:
-        raise InputError(
-            f"{video.path}: {rows:,} frames are past the limit of {2**19:,}. Lower fps"
-        )
-    times = (np.arange(rows) + 0.5) * video.duration / rows
-    pictures = changed(
-        progress(frames_at(video, times), video.path.name, rows), source
-    )
-    size = 32 if towers.device.type == "cuda" else 4
-    batches = map(list, batched(pictures, size))
-    return np.concatenate([towers.images(batch) for batch in batches])[source]
-
-
-def extract_one(path: Path, target: Path, towers: Towers, fps: float) -> bool:
-    """Write a video's features to `target`, unless they are there and current."""
-    info, note = path.stat(), note_of(target)
-    source = {"size": info.st_size, "modified": info.st_mtime_ns}
-    if (
-        target.exists()
-        and note.exists()
-        and read_json(note).get("source") == source
-    ):
-        return False
-    video = probe(path)
-    features = embed(video, towers, fps)
-    target.parent.mkdir(parents=True, exist_ok=True)
-    note.unlink(missing_ok=True)
-    with atomic(target) as file:
-        np.save(file, features)
-    write_json(note, {"duration": video.duration, "source": source})
-    return True
-
-
-def open_extractor(
-    known: dict[str, Any],
-    name: str | Path | None,
-    fps: float | None,
-    device: str,
-) -> tuple[Towers, dict[str, Any]]:
-    """An extractor and its description; by default the `known` one, or ours."""
-    fps = known.get("fps", 1.0) if fps is None else fps
-    if not (
-        isinstance(fps, int | float) and 0 < fps <= 60 and math.isfinite(fps)
-    ):
-        raise InputError(f"fps must be above 0 and at most 60, not {fps!r}")
-    name = name or known.get("name", DEFAULT_EXTRACTOR)
-    towers = open_towers(name, pick_device(device), known.get("fingerprint"))
-    return towers, towers.describe(float(fps))
+def locked(out: Path) -> AbstractContextManager[Path]:
+    """Keep other extractions from changing a folder of features."""
+    return cache_slot(f"extract{digest(out.resolve())}", "")
 
 
 def claim_features(
     out: Path, name: str | Path | None, fps: float | None, device: str
 ) -> tuple[Towers, float]:
     """The extractor to fill `out` with, noted there or checked against its note."""
-    with cache_slot(f"extract{digest(out.resolve())}", ""):
-        known = extractor_of(out) if (out / "extractor.json").exists() else {}
+    path = out / "extractor.json"
+    with locked(out):
+        known = extractor_of(out) if path.exists() else {}
         if "fingerprint" not in known and (known or any(feature_files(out))):
             raise InputError(
                 f"{out}: holds features that were made elsewhere. Choose a new folder"
@@ -103,10 +55,141 @@ def claim_features(
         refuse_other_extractor(
             description, known, "this extraction", f"{out} was made"
         )
-        if not known:
+        note = known or description
+        if is_place(note["name"]):  # it may have moved, or be absolute
+            note = for_file(note | {"name": towers.name}, out)
+        if not known or note != read_json(path):
             out.mkdir(parents=True, exist_ok=True)
-            write_json(out / "extractor.json", description)
+            write_json(path, note)
     return towers, description["fps"]
+
+
+class Taken(InputError):
+    """A video's id belongs to the features of another."""
+
+    def __init__(self, path: Path, target: Path, owner: Path | None) -> None:
+        super().__init__(
+            f"{path}: has the same id as {owner or 'another video'}, whose "
+            f"features are in {target}. Rename it, or extract a folder that holds "
+            f"both. If it is to replace that video, delete {target.name}"
+        )
+
+
+class Destination:
+    """A folder of features, while one call fills it."""
+
+    def __init__(self, folder: Path, towers: Towers, fps: float) -> None:
+        self.folder, self.towers, self.fps = folder, towers, fps
+        # A file system may have given a name another Unicode form.
+        self.files = {
+            video_key(file.with_suffix("").as_posix()): folder / file
+            for file in feature_files(folder)
+            if file.suffix == ".npy"
+        }
+        # Where videos were noted (None, by older versions) and are found now.
+        self.moves: set[tuple[Path | None, Path]] = set()
+
+    def target_of(self, name: str, path: Path) -> Path:
+        """The file for the features of the video with this relative name."""
+        key = video_key(name)
+        if any(part[:1] in ("", ".") for part in key.split("/")):
+            raise InputError(
+                f"{path}: its features would be a hidden file. Rename it"
+            )
+        return self.files.get(key, self.folder / f"{key}.npy")
+
+    def update(self, name: str, path: Path) -> tuple[Note, bool]:
+        """Bring a video's features up to date; say whether they are new."""
+        if not path.exists():
+            raise InputError(f"{path}: is a link to nothing")
+        target = self.target_of(name, path)
+        with locked(self.folder):
+            note = Note.beside(target)
+            source = describe(path, target, note)
+            if note and self.is_same(path, source, note, target):
+                if self.keep(path, source, note, target):
+                    return note, False
+            elif note and not self.replaces(path, source, note, target):
+                raise Taken(path, target, note.source.path(target))
+            self.set_aside(target)
+        features, note = watch(path, source, self.towers, self.fps)
+        with locked(self.folder):
+            rival = Note.beside(target)  # from a call that ran meanwhile
+            if rival and rival.source.checksum != source.checksum:
+                raise Taken(path, target, rival.source.path(target))
+            save_features(target, features, note)
+        return note, True
+
+    def is_same(
+        self, path: Path, source: Source, note: Note, target: Path
+    ) -> bool:
+        """Whether a video has the content that a note was made from."""
+        if note.source.checksum:
+            return note.source.checksum == source.checksum
+        if note.source.size != source.size:
+            return False
+        if note.source.modified == source.modified:
+            return True
+        # An older note, and perhaps a copy that did not keep the date.
+        video = probe(path)
+        return abs(video.duration - note.duration) < 0.1 and (
+            not note.vouches_for(target, self.fps)
+            or shows(video, read_feature_file(target), self.towers)
+        )
+
+    def keep(
+        self, path: Path, source: Source, note: Note, target: Path
+    ) -> bool:
+        """Keep a video's features if they are sound, and note where it now is."""
+        was = note.source.path(target)
+        self.moves.add((was and was.parent, path.parent))
+        if not note.vouches_for(target, self.fps):
+            return False
+        # Older versions read only one part of a joined recording.
+        if was is None and abs(probe(path).duration - note.duration) > 1:
+            return False
+        is_copy = (
+            was and was.exists() and not note.source.is_at(source, target)
+        )
+        if note.source != source and not is_copy:
+            note.source = source
+            note.write(target)
+        return True
+
+    def replaces(
+        self, path: Path, source: Source, note: Note, target: Path
+    ) -> bool:
+        """Whether a video is a new version of the one in a note.
+
+        It is if it lies in the same place, or if that one is gone and its
+        neighbours have turned up beside this one.
+        """
+        was = note.source.path(target)
+        if was is None:
+            return (None, path.parent) in self.moves
+        return note.source.is_at(source, target) or (
+            was.name == path.name
+            and not was.exists()
+            and (was.parent, path.parent) in self.moves
+        )
+
+    def set_aside(self, target: Path) -> None:
+        """Take features out of use, and keep them."""
+        if not target.exists():
+            return
+        below = target.parent.relative_to(self.folder)
+        shelf = self.folder / REPLACED / checksum(target)[:8] / below
+        shelf.mkdir(parents=True, exist_ok=True)
+        for file in filter(Path.exists, (target, note_of(target))):
+            file.replace(shelf / f"{file.name}.old")
+        say(f"{target}: is out of date or damaged, and has moved to {shelf}")
+
+
+def describe(path: Path, target: Path, note: Note | None) -> Source:
+    try:
+        return Source.of(path, target, note.source if note else None)
+    except OSError as error:
+        raise InputError(f"{path}: cannot be read: {error.strerror}") from None
 
 
 @dataclass
@@ -116,6 +199,26 @@ class Extracted:
     done: list[str] = field(default_factory=list)
     skipped: list[str] = field(default_factory=list)  # finished before
     failed: dict[str, str] = field(default_factory=dict)  # with the cause
+    missing: dict[str, list[Stretch]] = field(default_factory=dict)  # seconds
+
+
+def outcomes(
+    files: dict[str, Path], destination: Destination
+) -> Iterator[tuple[str, tuple[Note, bool] | InputError]]:
+    """What `update` says of each video, or why it failed.
+
+    One whose id is taken is tried again last, when it is known which folders
+    have moved.
+    """
+    queue = [(name, False) for name in files]
+    for name, is_last_try in queue:
+        try:
+            yield name, destination.update(name, files[name])
+        except InputError as error:
+            if isinstance(error, Taken) and not is_last_try:
+                queue.append((name, True))
+            else:
+                yield name, error
 
 
 def extract(
@@ -125,25 +228,26 @@ def extract(
     fps: float | None = None,
     device: str = "auto",
 ) -> Extracted:
-    """Write the features of a video, or of a folder of them, into `out`."""
+    """Write the features of a video, or of a folder of them, into `out`.
+
+    The extractor and frame rate are by default those that `out` was begun with.
+    """
     files, out = video_files(Path(videos).expanduser()), Path(out).expanduser()
-    towers, fps = claim_features(out, extractor, fps, device)
-    result, owners = Extracted(), dict[str, str]()
-    for number, (name, path) in enumerate(files.items(), start=1):
-        key = video_key(name)
-        try:
-            if (owner := owners.setdefault(key, name)) != name:
-                raise InputError(
-                    f"{path}: has the same id as {owner}. Rename one"
-                )
-            if not path.exists():
-                raise InputError(f"{path}: is a link to nothing")
-            is_new = extract_one(path, out / f"{key}.npy", towers, fps)
-        except InputError as error:
-            result.failed[name] = str(error)
-            say(f"{number}/{len(files)} failed: {error}")
+    destination = Destination(
+        out, *claim_features(out, extractor, fps, device)
+    )
+    result = Extracted()
+    for number, (name, outcome) in enumerate(outcomes(files, destination), 1):
+        count = f"{number}/{len(files)}"
+        if isinstance(outcome, InputError):
+            result.failed[name] = str(outcome)
+            say(f"{count} failed: {outcome}")
             continue
+        note, is_new = outcome
         (result.done if is_new else result.skipped).append(name)
-        if is_new:
-            say(f"{number}/{len(files)} {name}")
+        if note.missing:
+            result.missing[name] = note.missing
+            say(f"{count} {name}: {missing_text(note.missing)}")
+        elif is_new:
+            say(f"{count} {name}")
     return result

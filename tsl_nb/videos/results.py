@@ -1,17 +1,28 @@
+"""The answers of a search: a list for programs, a table for terminals, and a player.
+
+The quickest way to see whether an answer is right is to watch it. The page needs
+no other file, and names the video without its folder, since people share it.
+"""
+
 import base64
 import io
 from collections.abc import Sequence
-from html import escape
+from functools import cache
 from pathlib import Path
 
+from jinja2 import Environment, PackageLoader, StrictUndefined, Template
+from markupsafe import Markup, escape
 from PIL.Image import Image
 
+from tsl_nb.base.errors import InputError
+from tsl_nb.base.ids import video_key
 from tsl_nb.data.files import write_text
 from tsl_nb.runs.predictions import prediction_lines
 from tsl_nb.task.labels import Record
 from tsl_nb.training.predictor import Moment
 from tsl_nb.videos.frames import frames_at, probe
 from tsl_nb.videos.previews import encode, preview_times, timed_frames
+from tsl_nb.videos.timeline import Stretch
 
 MEANING = (
     "Scores rank the moments of one sentence, from 0 to 1. They are not the chance "
@@ -26,17 +37,28 @@ def clock(seconds: float) -> str:
     return f"{hours}:{tenths / 10:04.1f}"
 
 
-STYLE = """<style>
-.tsl {font: 15px system-ui, sans-serif; max-width: 860px}
-.tsl video {max-width: 100%; max-height: 320px; background: black}
-.tsl h3 {margin: 18px 0 6px; font-size: 1.1em; overflow-wrap: anywhere}
-.tsl .line {position: relative; height: 22px; background: #8883}
-.tsl .ends {display: flex; justify-content: space-between; font-size: 12px}
-.tsl button {font: inherit; color: inherit; border: 0; padding: 0; cursor: pointer}
-.tsl .line button {position: absolute; height: 100%; min-width: 4px; background: #0072B2}
-.tsl .card {background: none; margin: 6px 8px 0 0; font-size: 13px; text-align: left}
-.tsl .card img {display: block; margin: 0}
-</style>"""
+def missing_text(missing: Sequence[Stretch]) -> str:
+    """Which seconds of a video could not be read."""
+    some = ", ".join(f"{start:g} to {end:g} s" for start, end in missing[:20])
+    more = f" and {len(missing) - 20} more stretches" * (len(missing) > 20)
+    return f"missing (damaged or cut off): {some}{more}" if missing else ""
+
+
+def without_maths(text: str) -> Markup:
+    """Escaped text. Jupyter takes what lies between dollar signs for an equation."""
+    return escape(text).replace("$", Markup("<span>$</span>"))
+
+
+@cache
+def template() -> Template:
+    environment = Environment(
+        loader=PackageLoader("tsl_nb.videos", ""),
+        autoescape=True,
+        undefined=StrictUndefined,
+        trim_blocks=True,
+    )
+    environment.filters.update(clock=clock, without_maths=without_maths)
+    return environment.get_template("results.html")
 
 
 def data_url(kind: str, data: bytes) -> str:
@@ -49,33 +71,6 @@ def thumbnail(picture: Image) -> str:
     return data_url("image/jpeg", data.getvalue())
 
 
-def section(
-    sentence: str,
-    moments: list[Moment],
-    images: dict[float, str],
-    duration: float,
-) -> str:
-    """A heading, a timeline and a card for each moment."""
-    bars, cards = [], []
-    for rank, (start, end, score) in enumerate(moments, start=1):
-        label = f"{clock(start)} to {clock(end)}"
-        seek = f"v.currentTime = {start}; v.scrollIntoView({{block: 'nearest'}}); v.play()"
-        seek = f"onclick=\"const v = this.closest('.tsl').querySelector('video'); {seek}\""
-        place = f"left: {start / duration:.3%}; width: {(end - start) / duration:.3%}"
-        shade = f"opacity: {1 if rank == 1 else 0.15 + 0.5 * score:.2f}"
-        bars.append(
-            f'<button {seek} title="{label}" style="{place}; {shade}"></button>'
-        )
-        image = f'<img src="{images[(start + end) / 2]}" alt="The middle of moment {rank}">'
-        cards.append(
-            f'<button class="card" {seek}>{image}{rank}. {label}<br>score {score:.2f}</button>'
-        )
-    return (
-        f'<h3>{escape(sentence)}</h3><div class="line">{"".join(reversed(bars))}</div>'
-        f'<div class="ends"><span>0:00</span><span>{clock(duration)}</span></div>{"".join(cards)}'
-    )
-
-
 class Results(list[list[Moment]]):
     """For each sentence, its moments in one video, best first."""
 
@@ -85,11 +80,13 @@ class Results(list[list[Moment]]):
         duration: float,
         sentences: Sequence[str],
         moments: list[list[Moment]],
+        missing: Sequence[Stretch] = (),
     ) -> None:
         super().__init__(moments)
         self.video = video.absolute()
         self.duration = duration
         self.sentences = sentences
+        self.missing = list(missing)  # seconds that could not be read
 
     def __repr__(self) -> str:
         lines = []
@@ -101,39 +98,44 @@ class Results(list[list[Moment]]):
                 f"{rank:>3}. {clock(m.start):>9} to {clock(m.end):<9} score {m.score:.2f}"
                 for rank, m in enumerate(moments, start=1)
             ]
+        if self.missing:
+            lines.append(missing_text(self.missing))
         return "\n".join([*lines, MEANING])
 
     def json_lines(self) -> str:
         """The format of prediction files."""
         records = [
-            Record(qid, self.video.stem, s)
+            Record(qid, video_key(self.video.name), s)
             for qid, s in enumerate(self.sentences)
         ]
         return prediction_lines(records, self)
 
-    def _repr_html_(self) -> str:
+    def html(self, whole_page: bool) -> str:
+        """A player, and a timeline and thumbnails for each sentence."""
         video = probe(self.video)
         every = [m for moments in self for m in moments]
         middles = sorted({(m.start + m.end) / 2 for m in every})
-        images = dict(zip(middles, map(thumbnail, frames_at(video, middles))))
-        film = encode(
-            timed_frames(video, preview_times(video.duration, every))
+        times = preview_times(video.duration, every)
+        return template().render(
+            whole_page=whole_page,
+            # A name on the disk need not be valid Unicode.
+            name=self.video.name.encode(errors="replace").decode(),
+            film=data_url("video/mp4", encode(timed_frames(video, times))),
+            images=dict(
+                zip(middles, map(thumbnail, frames_at(video, middles)))
+            ),
+            answers=zip(self.sentences, self),
+            duration=self.duration,
+            missing=missing_text(self.missing),
+            meaning=MEANING,
         )
-        parts = [
-            section(s, m, images, self.duration)
-            for s, m in zip(self.sentences, self)
-        ]
-        # Jupyter would take the text between two dollar signs for an equation.
-        return (
-            f'{STYLE}<div class="tsl tex2jax_ignore mathjax_ignore">'
-            f"<p>{escape(self.video.name)}</p>"
-            f'<video controls muted src="{data_url("video/mp4", film)}"></video>'
-            f"{''.join(parts)}<p>{MEANING}</p></div>"
-        ).replace("$", "<span>$</span>")
+
+    def _repr_html_(self) -> str | None:
+        try:
+            return self.html(whole_page=False)
+        except InputError:  # the video has gone: the notebook shows the table
+            return None
 
     def save_html(self, path: str | Path) -> None:
         """Write one page that needs no other file. It holds part of the video."""
-        head = '<!doctype html><html lang="en"><meta charset="utf-8">'
-        head += '<meta name="viewport" content="width=device-width">'
-        title = f"<title>{escape(self.video.name)}</title>"
-        write_text(Path(path).expanduser(), head + title + self._repr_html_())
+        write_text(Path(path).expanduser(), self.html(whole_page=True))

@@ -1,3 +1,10 @@
+"""Searching a video file for sentences, with a trained run or with none.
+
+Embedding the frames is nearly all the cost of a first search, so they are cached
+until the file changes. A run must get the very features that it was trained on,
+so it brings its own extractor and frame rate.
+"""
+
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
@@ -7,29 +14,34 @@ import numpy as np
 from tsl_nb.base.devices import pick_device
 from tsl_nb.base.errors import InputError
 from tsl_nb.data.cache import cache_slot, digest
-from tsl_nb.data.features import file_stamp, note_of, read_feature_file
-from tsl_nb.data.files import read_json
+from tsl_nb.data.features import read_feature_file
 from tsl_nb.data.towers import FrozenText, Towers
 from tsl_nb.data.words import tokenize
 from tsl_nb.runs.folders import open_run
 from tsl_nb.runs.localizer import Localizer, check_top_k
 from tsl_nb.task.spans import Array
 from tsl_nb.training.predictor import search_video
-from tsl_nb.videos.extraction import extract_one, open_extractor
-from tsl_nb.videos.frames import opened
+from tsl_nb.videos.containers import opened
+from tsl_nb.videos.embedding import open_extractor, watch
+from tsl_nb.videos.notes import Note, Source, save_features, stamp_of
 from tsl_nb.videos.results import Results
 
 
 def features_of(
     path: Path, towers: Towers, description: dict[str, Any]
-) -> tuple[Array, float]:
-    """A video's features and duration, extracted at most once."""
-    what = f"video{digest(path.resolve(), description)}"
-    with cache_slot(what, digest(file_stamp(path))) as folder:
+) -> tuple[Array, Note]:
+    """A video's features and their note, extracted at most once."""
+    fps = description["fps"]
+    what = digest(path.resolve(), description | {"name": None})
+    with cache_slot(f"video{what}", stamp_of(path)) as folder:
         target = folder / "features.npy"
-        extract_one(path, target, towers, description["fps"])
-        duration = read_json(note_of(target))["duration"]
-        return np.array(read_feature_file(target)), duration
+        if (note := Note.beside(target)) and note.vouches_for(target, fps):
+            return np.array(read_feature_file(target)), note
+        info = path.stat()
+        source = Source(size=info.st_size, modified=info.st_mtime_ns)
+        features, note = watch(path, source, towers, fps)
+        save_features(target, features, note)
+        return features, note
 
 
 def locate(
@@ -61,9 +73,9 @@ def locate(
     )
     if saved is None:
         words = FrozenText(towers).encode(sentences)
-        features, duration = features_of(path, towers, description)
+        features, note = features_of(path, towers, description)
         moments = search_video(
-            features, duration, words[np.arange(len(words))], top_k
+            features, note.duration, words[np.arange(len(words))], top_k
         )
     else:
         own = saved.text_encoder.get("fingerprint") == towers.fingerprint
@@ -71,6 +83,6 @@ def locate(
             saved, pick_device(device), towers.name if own else None
         )
         localizer.check_extractor(description, "this search")
-        features, duration = features_of(path, towers, description)
-        moments = localizer.locate(features, sentences, duration, top_k)
-    return Results(path, duration, sentences, moments)
+        features, note = features_of(path, towers, description)
+        moments = localizer.locate(features, sentences, note.duration, top_k)
+    return Results(path, note.duration, sentences, moments, note.missing)

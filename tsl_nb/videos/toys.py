@@ -1,3 +1,9 @@
+"""Video files and a model to practise on, with no camera and no download.
+
+An image model sees one frame at a time, and so sees who is there and not what
+they do. In these films the actors therefore come on one after another.
+"""
+
 import re
 from pathlib import Path
 from random import Random
@@ -36,7 +42,12 @@ def toy_video(path: Path, acts: int = 4) -> list[scenes.Caption]:
 
 
 def toy_model(folder: Path, seed: int = 0) -> Path:
-    """Save a tiny SigLIP with random weights, which knows the words of `shapes`."""
+    """Save a tiny SigLIP with random weights, which knows the words of `shapes`.
+
+    Its towers agree about nothing, so it cannot search untrained. But a random
+    projection that is blind to position still tells red from blue, and that is
+    enough to train on.
+    """
     hf = needs("transformers")
     phrases = [*scenes.COLOURS, *scenes.SHAPES, *scenes.VERBS.values(), "the"]
     words = ["[PAD]", "[UNK]", *sorted(set(re.findall(r"\w+", str(phrases))))]
