@@ -37,7 +37,7 @@ def write_clock(
         track = file.add_stream("mp2", 32000, layout="mono") if sound else None
         packets, rng = [], np.random.default_rng(0)
         for time in stamps:
-            level = round(8 * (time - stamps[0]))
+            level = round(8 * (time - stamps[0])) % 256
             grey = np.full((size[1], size[0], 3), level, "u1")
             grey[:8, :8] = 255
             grey[-4:, 16:48] = rng.integers(0, 256, (4, 32, 1))  # takes bytes

@@ -148,6 +148,14 @@ class Timeline:
         if not packet.is_discard:  # cut out by an edit list
             time = self.time_of(packet)
             start = self.end if time is None else time
+            # A packet's length runs from when it is decoded, which may be long
+            # before it is shown.
+            early = (
+                0
+                if packet.dts is None
+                else packet.dts * self.tick - self.origin - start
+            )
+            length = max(length + min(early, 0), min(length, self.step))
             self.end = max(self.end, start + length)
             self.end_of_any = max(self.end_of_any, self.end)
 
