@@ -8,6 +8,7 @@ __all__ = ['ApgnSettings', 'Trace', 'APGN']
 # %% ../../nbs/3_apgn/05_model.ipynb #4f2242fd
 from typing import NamedTuple
 
+from pydantic import Field
 from torch import Tensor
 
 from .head import HeadSettings, ProposalHead, Proposals
@@ -23,6 +24,11 @@ from ..task.batches import Batch
 # %% ../../nbs/3_apgn/05_model.ipynb #13db250f
 class ApgnSettings(HeadSettings, ModelSettings):
     """The settings of the encoders and of the head."""
+
+    scaled: bool = Field(
+        default_factory=lambda given: given["transformer"],
+        description="divide Eq. 1 by √D; by default only for a Transformer",
+    )
 
 # %% ../../nbs/3_apgn/05_model.ipynb #9e9839a6
 class Trace(NamedTuple):
@@ -44,7 +50,7 @@ class APGN(Model):
         self.settings = settings
         self.video = VideoEncoder(settings, inputs.feature_width)
         self.sentence = SentenceEncoder(settings, inputs)
-        self.coattention = CoAttention(settings.width)
+        self.coattention = CoAttention(settings.width, settings.scaled)
         self.dropout = Dropout(settings.dropout)
         self.head = ProposalHead(settings)
         self.matcher = Matcher(settings.width) if settings.contrast else None

@@ -17,7 +17,7 @@ from .sentence import Sentences
 def literal_coattention(layer: CoAttention, v: Tensor, q: Tensor) -> Tensor:
     """Eq. 1-3 as printed. No model uses it; the checks and the benchmark do."""
     q = layer.project(q)
-    s = v @ q.T
+    s = layer.scale * v @ q.T
     s_r, s_c = s.softmax(dim=1), s.softmax(dim=0)
     a, b = s_r @ q, (s_r @ s_c.T) @ v
     return layer.gru.gru(torch.cat([v, a, v * a, v * b], dim=-1))[0]
@@ -26,8 +26,9 @@ def literal_coattention(layer: CoAttention, v: Tensor, q: Tensor) -> Tensor:
 class CoAttention(nn.Module):
     """APGN Eq. 1-3: clips as one sentence sees them."""
 
-    def __init__(self, width: int) -> None:
+    def __init__(self, width: int, scaled: bool = False) -> None:
         super().__init__()
+        self.scale = width**-0.5 if scaled else 1
         self.project = nn.Linear(width, width, bias=False)
         self.gru = BiGRU(4 * width, width)
 
@@ -36,7 +37,7 @@ class CoAttention(nn.Module):
     ) -> tuple[Tensor, Tensor]:
         """(sentence, clip, width), and S_r as (sentence, clip, word)."""
         v, q = videos.index_select(0, video), self.project(sentences.words)
-        s = q @ v.mT  # Eq. 1, as (sentence, word, clip)
+        s = self.scale * q @ v.mT  # Eq. 1, as (sentence, word, clip)
         padding = ~sentences.real[..., None]
         s_r = s.masked_fill(padding, -torch.inf).softmax(dim=1).mT
         a, b = s_r @ q, s_r @ (s.softmax(dim=2) @ v)  # Eq. 2

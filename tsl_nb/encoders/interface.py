@@ -94,6 +94,9 @@ class ModelSettings(InputSettings):
     transformer: bool = Field(
         False, description="Transformer layers in place of the encoders' GRUs"
     )
+    positions: bool = Field(
+        True, description="add position codes before the encoders' attention"
+    )
 
     @model_validator(mode="after")
     def _width_divides(self) -> Self:

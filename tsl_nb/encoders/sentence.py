@@ -67,6 +67,9 @@ class SentenceEncoder(nn.Module):
         super().__init__()
         width = settings.width
         self.vectors = WordVectors(inputs, settings)
+        self.positions = settings.transformer or (
+            settings.positions and settings.word_attention
+        )
         self.dropout = Dropout(settings.dropout)
         self.project = nn.Linear(self.vectors.table.shape[1], width)
         self.attention = (
@@ -83,7 +86,7 @@ class SentenceEncoder(nn.Module):
         real = real_words(words)
         x = self.vectors(words).to(self.project.weight.dtype)
         x = self.project(self.dropout(x))
-        if self.attention is not None or self.averages:
+        if self.positions:
             x = x + 0.3 * positions(x.shape[1], x.shape[2], like=x)
         if self.attention is not None:
             x = self.attention(x, real)

@@ -110,12 +110,14 @@ class VideoEncoder(Features):
     def __init__(self, s: ModelSettings, feature_width: int) -> None:
         super().__init__(s, feature_width)
         self.project = nn.Linear(self.width, s.width)
+        self.positions = s.positions or s.transformer
         self.attention = SelfAttention(s.width, s.heads)
         self.gru = sequence_layer(s) if s.video_gru else nn.Identity()
 
     def forward(self, clips: Tensor) -> Tensor:
         x = self.project(super().forward(clips))
-        x = x + positions(x.shape[1], x.shape[2], like=x)
+        if self.positions:
+            x = x + positions(x.shape[1], x.shape[2], like=x)
         return self.gru(self.attention(x))
 
 

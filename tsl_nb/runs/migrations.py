@@ -17,6 +17,8 @@ def name_the_parts(old: Values) -> Values:
         name = PurePath(old["dataset"]).name.lower()
         named = (known for known in ("charades", "tacos") if known in name)
         new["benchmark"] = next(named, "activitynet")
+    if old.get("model") == "apgn":
+        new["scaled"] = False
     if old.get("model") == "mhst":
         published = old["score_by"] == "confidence" or any(
             old[f"{loss}_weight"] for loss in ("rank", "inter", "intra")

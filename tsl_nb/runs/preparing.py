@@ -22,6 +22,7 @@ from tsl_nb.data.checks import check_features, check_splits, videos_of
 from tsl_nb.data.clips import cached_clips
 from tsl_nb.data.corpus import Corpus
 from tsl_nb.data.datasets import Dataset, open_dataset
+from tsl_nb.data.folds import in_fold
 from tsl_nb.data.glove import choose_words
 from tsl_nb.data.towers import FrozenText, open_towers
 from tsl_nb.data.words import Vocabulary
@@ -278,6 +279,8 @@ def prepare(settings: Values) -> Job:
     config = configure(settings)
     pick_device(config.device)
     dataset = checked_dataset(config.dataset, config.features, config.fps)
+    if config.folds:
+        dataset = in_fold(dataset, config.fold, config.folds)
     config, taught, text = settle(settings, dataset)
     val = labelled(dataset, "val", config)
     corpus, vectors = load_corpus(dataset, config, text)

@@ -20,7 +20,7 @@ type Values = dict[str, Any]
 PUBLISHED: dict[str, dict[str, Values]] = {
     "apgn": {
         "all": dict(position_width=256, heads=8, pca=500, clips=200, batch_size=64,
-                    learning_rate=1e-4, schedule="plateau"),
+                    learning_rate=1e-4, schedule="plateau", positions=False),
         "charades": dict(clips=64),
     },
     "mhst": {

@@ -39,6 +39,13 @@ class RunSettings(TrainingSettings):
         description="whose values preset paper takes: by default a named "
         "benchmark's own, and else activitynet's",
     )
+    folds: int | None = Field(
+        None,
+        ge=2,
+        le=20,
+        description="cross-validate: cut train and val into this many folds",
+    )
+    fold: int = Field(0, ge=0, description="the one that stands in for test")
     features: str | None = Field(
         None, description="which features: part of their name, or a path"
     )
@@ -72,7 +79,9 @@ class RunSettings(TrainingSettings):
         return Windowing(self.window, self.window_above)
 
     @model_validator(mode="after")
-    def _batch_divides(self) -> Self:
+    def _shares_fit(self) -> Self:
+        if self.fold >= (self.folds or 1):
+            raise ValueError(f"fold {self.fold} needs folds above {self.fold}")
         if self.batch_size < self.processes:
             raise ValueError(
                 f"{self.processes} processes cannot share a batch_size of {self.batch_size}"
