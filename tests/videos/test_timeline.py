@@ -3,7 +3,7 @@
 import av
 import numpy as np
 import pytest
-from films import EVEN, cut_off, join, shown_time, spoil, write_clock
+from films import EVEN, cut_off, join, place_of, shown_time, spoil, write_clock
 
 from tsl_nb.videos.frames import frames_at, probe
 from tsl_nb.videos.timeline import merged
@@ -119,6 +119,17 @@ def test_damage_is_read_past_and_its_seconds_are_named(tmp_path, name):
     assert seen[:3] + seen[7:] == about(np.r_[0.5:3, 7.5:12])
     ((start, end),) = missing
     assert 2.5 <= start <= 3.1 and 4.9 <= end <= 7
+
+
+@pytest.mark.parametrize("milliseconds", [100, 9000, 900_000])
+def test_one_wild_timestamp_moves_nothing(tmp_path, milliseconds):
+    path = write_clock(tmp_path / "a.flv", "flv")
+    data, place = bytearray(path.read_bytes()), place_of(path, 4.5) + 4
+    data[place : place + 3] = milliseconds.to_bytes(3)
+    path.write_bytes(data)
+    duration, seen, missing = watched(path)
+    assert duration == about(12, 0.15) and not missing
+    assert seen == about(np.arange(0.5, 12))
 
 
 def test_long_damage_is_not_taken_for_a_join(tmp_path):

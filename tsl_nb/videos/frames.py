@@ -133,7 +133,7 @@ def probe(path: Path) -> Video:
         if shown == 1 and line.end <= 0.1:
             raise InputError(f"{path}: is a picture, not a video")
         stated = stated_duration(file, stream)
-        if not line.joined and line.end_of_any < stated - NOTICEABLE:
+        if line.end_of_any < stated - NOTICEABLE:
             line.missing.append((line.end, stated))
         indexed = file.format.name.startswith(("mov", "matroska"))
         steady = indexed and not (line.joined or line.missing or edited)

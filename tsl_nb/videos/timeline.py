@@ -36,11 +36,43 @@ def merged(stretches: Iterable[Stretch]) -> list[Stretch]:
     return result
 
 
+def steadied(packets: Iterable[Any], stream: Any) -> Iterator[Any]:
+    """The packets, with a lone wild timestamp put back between its neighbours.
+
+    It would pass for two joins. So after a jump, packets are held back until the
+    next one of the picture shows whether the jump lasts.
+    """
+    far = JUMP_BACK / float(stream.time_base)
+    last: int | None = None
+    held: list[Any] = []
+    for packet in packets:
+        dts = packet.dts if packet.stream is stream else None
+        if held and dts is None and len(held) < 1000:
+            held.append(packet)
+            continue
+        if held:
+            wild = held[0]
+            if dts is not None and last is not None and 0 < dts - last < far:
+                error = wild.dts - (last + dts) // 2
+                wild.dts -= error
+                wild.pts = None if wild.pts is None else wild.pts - error
+            last = wild.dts  # read before the caller shifts it
+            yield from held
+            held = []
+        if dts is not None and last is not None and abs(dts - last) > far:
+            held = [packet]
+        else:
+            last = last if dts is None else dts
+            yield packet
+    yield from held
+
+
 @dataclass
 class Interval:
     """What a file holds from one packet of the picture up to the next."""
 
-    due: float | None  # the timestamp at which the next should be decoded
+    dts: float | None  # when the first is decoded, in seconds
+    length: float  # how long it is shown
     place: int | None  # in bytes
     size: int  # of all the packets
     corrupt: bool
@@ -89,7 +121,7 @@ class Timeline:
     def packets(self) -> Iterator[Any]:
         """The picture's packets from here on, with the jumps closed."""
         since: Interval | None = None
-        for packet in packets_of(self.file):
+        for packet in steadied(packets_of(self.file), self.stream):
             length = float((packet.duration or 0) * packet.time_base)
             if packet.stream is not self.stream:
                 self.note_other(packet, length, since)
@@ -98,10 +130,12 @@ class Timeline:
             if since and not packet.is_discard:
                 self.cross(since, packet)
             self.place(packet, length)
-            due = since.due if since and packet.is_discard else None
+            dts = since.dts if since and packet.is_discard else None
             if packet.dts is not None and not packet.is_discard:
-                due = packet.dts * self.tick + length
-            since = Interval(due, packet.pos, packet.size, packet.is_corrupt)
+                dts = packet.dts * self.tick
+            since = Interval(
+                dts, length, packet.pos, packet.size, packet.is_corrupt
+            )
             if packet.size:  # an empty one repeats the picture
                 yield packet
 
@@ -120,14 +154,17 @@ class Timeline:
 
     def cross(self, since: Interval, packet: Any) -> None:
         """Take any gap before a packet as a join, a loss or a pause."""
-        if since.due is not None and packet.dts is not None:
-            jump = (packet.dts + self.shift) * self.tick - since.due
-            leaps = self.may_jump and since.silence(jump) > JUMP_AHEAD
+        if since.dts is not None and packet.dts is not None:
+            jump = (packet.dts + self.shift) * self.tick - since.dts
+            leaps = (
+                self.may_jump
+                and since.silence(jump - since.length) > JUMP_AHEAD
+            )
             if jump < -JUMP_BACK or (
                 leaps
                 and not since.overwritten(packet, jump / max(self.end, 1))
             ):
-                self.shift -= round(jump / self.tick)
+                self.shift -= round((jump - since.length) / self.tick)
                 self.joined = True
                 return
         if (time := self.time_of(packet)) is None:
@@ -148,14 +185,6 @@ class Timeline:
         if not packet.is_discard:  # cut out by an edit list
             time = self.time_of(packet)
             start = self.end if time is None else time
-            # A packet's length runs from when it is decoded, which may be long
-            # before it is shown.
-            early = (
-                0
-                if packet.dts is None
-                else packet.dts * self.tick - self.origin - start
-            )
-            length = max(length + min(early, 0), min(length, self.step))
             self.end = max(self.end, start + length)
             self.end_of_any = max(self.end_of_any, self.end)
 
