@@ -6,17 +6,20 @@ Modules:
 - `tsl_nb.base.style`: How every figure looks.
 - `tsl_nb.book.checks`: Checks that teach.
 - `tsl_nb.book.labs`: Turns one notebook into both the students' lab and the key that grades it.
+- `tsl_nb.data.cache`: Copies that can be made again, in a folder of bounded size.
 - `tsl_nb.data.corpus`: Records and clips, joined into the examples that a model trains on.
 - `tsl_nb.data.folds`: Cross-validation: every video of train and val is held out once.
 - `tsl_nb.data.impossible`: What one video's features and duration cannot be.
 - `tsl_nb.data.model_names`: How files name a pretrained model.
 - `tsl_nb.data.phrasing`: What a text encoder needs, beyond what its tokenizer does.
 - `tsl_nb.data.places`: Paths as they are written into files that people share.
+- `tsl_nb.data.syntax`: Names for what pieces of the library do, whatever way they are written.
 - `tsl_nb.data.towers`: Frozen pretrained models, which turn pictures and sentences into vectors.
 - `tsl_nb.data.windows`: Videos of any length as the same number of clips.
 - `tsl_nb.data.workspace`: Where the data are, where runs go, and how progress reaches the user.
 - `tsl_nb.runs.preparing`: What stands between a checked data set and the first step.
 - `tsl_nb.runs.settings`: From a few named values to a complete, checked config.
+- `tsl_nb.runs.stamps`: A name for the code that trains a run, and for no other code.
 - `tsl_nb.speed.benchmark`: `tsl bench`: every case, and the waits that are not a model's.
 - `tsl_nb.speed.by_hand`: Our own layers against PyTorch's, inside whole models.
 - `tsl_nb.speed.models`: Times of the models: a step, an answer, a tree, and what the short cuts save.

@@ -17,6 +17,7 @@ SETTINGS = st.builds(
     visual=st.sampled_from([0, 1]),
     alpha=st.sampled_from([0.05, 0.3, 0.6, 1]),
     scan=st.integers(1, 4),
+    regrow=st.booleans(),
     tau=st.sampled_from([0, 0.7, 0.95, 2]),  # 2 prunes everything
 )
 PAPER, RUTHLESS = TreeSettings(), TreeSettings(tau=2, scan=1)
@@ -49,7 +50,7 @@ def tree_of(x, settings):
 
 def listed(tree, b, which):
     """(round, start, end, pruned) of some columns of one tree."""
-    parts = [tree.born, *tree.spans[b].T, tree.pruned[b]]
+    parts = [tree.born[b], *tree.spans[b].T, tree.pruned[b]]
     return list(zip(*(part[which[b]].tolist() for part in parts)))
 
 
@@ -69,11 +70,13 @@ def test_it_is_the_tree_grown_by_hand(clips, seed, settings):
 def test_two_children_partition_each_node(clips, seed, settings):
     tree = tree_of(videos(clips, seed), settings)
     for b in range(len(KINDS)):
-        roots = {t: t + 1 for t in range(clips)}  # start: end
-        for born, start, end, _ in listed(tree, b, tree.is_node):
-            if born:
-                assert roots.pop(roots[start]) == end
-                roots[start] = end
+        rows = tree.number[b, tree.is_node[b]].tolist()
+        spans = dict(zip(rows, tree.spans[b, tree.is_node[b]].tolist()))
+        for row in rows[clips:]:
+            (start, middle), right = map(
+                spans.get, tree.children[row].tolist()
+            )
+            assert [start, right[1]] == spans[row] and middle == right[0]
 
 
 @every_case
@@ -95,7 +98,8 @@ def test_leaves_survive_so_there_is_always_an_answer(clips, seed, settings):
         nodes = listed(tree, b, hypotheses(tree, with_pairs=False))
         spans = listed(tree, b, hypotheses(tree, with_pairs=True))
         assert nodes[:clips] == spans[:clips] == leaves
-        assert len({s[1:3] for s in spans}) == len(spans) < 4 * clips
+        if not settings.regrow:
+            assert len({s[1:3] for s in spans}) == len(spans) < 4 * clips
         assert {n[1:3] for n in nodes} <= {s[1:3] for s in spans}
         if settings == RUTHLESS:
             assert nodes == leaves
@@ -113,9 +117,22 @@ def test_padding_changes_nothing(clips, seed, settings):
             )
 
 
+def test_a_pruned_groups_leaves_merge_again_and_growth_still_ends():
+    for clips in (256, 2560):
+        x = videos(clips, 0)
+        for regrow in (False, True):
+            tree = tree_of(x, TreeSettings(regrow=regrow))
+            start = tree.spans[..., 0]
+            late = tree.is_node & ~tree.pruned & (tree.born > 3)
+            assert (late & tree.faded.gather(1, start))[0].any() or not regrow
+            assert len(tree.sizes) < 5 * math.log2(clips)
+            assert tree.is_node.sum(dim=1).max() < 3 * clips
+        assert (tree.is_node.sum(dim=1) > 2 * clips - 1).any()
+
+
 def test_rounds_grow_with_the_logarithm_even_for_nan():
     for clips in (256, 2560):
         for x in (videos(clips, 0), torch.full((1, clips, 3), math.nan)):
             tree = tree_of(x, TreeSettings(tau=0))
-            assert len(tree.steps) < 3 * math.log2(clips)
+            assert len(tree.sizes) - 1 < 3 * math.log2(clips)
             assert tree.is_node.sum(dim=1).eq(2 * clips - 1).all()

@@ -8,6 +8,7 @@ __all__ = ['SHARPNESS', 'PUBLISHED', 'OURS', 'SOURCES', 'OBJECTIVES', 'MhstSetti
 
 # %% ../../nbs/4_mhst/07_mhst.ipynb #d26a7af6
 from collections.abc import Callable, Iterator
+from copy import deepcopy
 from functools import partial
 from typing import Literal, NamedTuple, Self
 
@@ -28,7 +29,7 @@ from tsl_nb.encoders.matching import (
     match,
     relevance_to,
 )
-from .by_hand import Merge, Relevance, TreeSettings
+from .by_hand import Merge, TreeSettings
 from tsl_nb.mhst.losses import (
     bell,
     frame_loss,
@@ -135,11 +136,29 @@ class Hypotheses(NamedTuple):
 
 
 def from_tree(
-    leaves: Tensor, relevance: Relevance, merge: Merge, s: MhstSettings
+    leaves: Tensor,
+    key: Tensor,
+    centre: Tensor | None,
+    merge: Merge,
+    s: MhstSettings,
 ) -> Hypotheses:
-    tree = grow(leaves, relevance, merge, s)
-    real = hypotheses(tree, with_pairs=s.hypotheses == "pairs")
-    features = partial(replay, tree, merge=merge)
+    with_pairs = s.hypotheses == "pairs"
+    # One sentence is too little work for a GPU, which would be waited for in
+    # every round. Its tree grows on the CPU, and only the replay is the GPU's.
+    host = torch.device("cpu") if len(leaves) == 1 else leaves.device
+    there = merge
+    if isinstance(merge, nn.Module) and host != leaves.device:
+        there = deepcopy(merge).to(host)
+    relevance = relevance_to(
+        key.to(host), None if centre is None else centre.to(host)
+    )
+    tree = grow(leaves.to(host), relevance, there, s, with_pairs).to(
+        leaves.device
+    )
+    real, features = (
+        hypotheses(tree, with_pairs),
+        partial(replay, tree, merge=merge),
+    )
     return Hypotheses(
         tree.spans, real, tree.is_node, tree.faded, features, tree
     )
@@ -301,10 +320,11 @@ class MHST(Model):
         s = self.settings
         videos, key, leaves = self.readers(batch)
         logits = match(leaves, key)
-        relevance = relevance_to(key, logits if s.contrast else None)
-        found = self.propose(leaves, relevance, self.merge, s)
+        centre = logits if s.contrast else None
+        found = self.propose(leaves, key, centre, self.merge, s)
         confidence = None
         if self.confidence is not None:
+            relevance = relevance_to(key, centre)
             nodes = found.features(
                 fade(leaves, relevance(leaves), found.faded)
             )

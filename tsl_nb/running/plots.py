@@ -222,7 +222,8 @@ def tree_slider(
     """
     is_node = values(tree.is_node[0])
     spans, born, pruned = (
-        values(x)[is_node] for x in (tree.spans[0], tree.born, tree.pruned[0])
+        values(x)[is_node]
+        for x in (tree.spans[0], tree.born[0], tree.pruned[0])
     )
     last = int(born.max())
 

@@ -25,7 +25,8 @@ PUBLISHED: dict[str, dict[str, Values]] = {
     },
     "mhst": {
         "all": dict(heads=8, video_gru=False, word_attention=False, clips=256,
-                    max_words=20, batch_size=1, learning_rate=5e-5, schedule="steps"),
+                    max_words=20, batch_size=1, learning_rate=5e-5, schedule="steps",
+                    regrow=True),
         "charades": dict(clips=128, max_words=10),
     },
     "scdm": {
