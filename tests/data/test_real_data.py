@@ -48,3 +48,7 @@ def test_sentence_counts(file, read, usable):
         sum(bool(r.spans) for r in repair(records, "train", Findings()))
         == usable
     )
+
+
+def test_real_features_raise_no_false_alarm(faults):
+    assert not faults(REAL / "charades-clip")

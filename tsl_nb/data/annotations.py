@@ -1,16 +1,29 @@
+"""The field's annotation formats, as one list of records in seconds.
+
+Each format has a small reader, picked by the file's extension. What they share
+comes after them, once: ids, durations and the checks. The unit of time is stated
+by the file or by the user, and never guessed.
+"""
+
 import csv
 import io
 import math
 import statistics
+from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 from tsl_nb.base.errors import InputError
 from tsl_nb.data.files import read_json, read_json_lines, read_text
-from tsl_nb.data.spreadsheets import read_spreadsheet
+from tsl_nb.data.spreadsheets import find_header, read_spreadsheet
 from tsl_nb.data.words import tokenize
+from tsl_nb.data.workbooks import read_workbook
 from tsl_nb.task.labels import Record, Span
+
+
+class RowNumber(int):
+    """The qid of a sentence whose file gives it none."""
 
 
 def as_number(value: Any, place: str) -> float:
@@ -71,7 +84,11 @@ def in_seconds(record: Record, fps: float) -> Record:
 def settle_unit(
     records: list[Record], path: Path, fps: float | None, wary: bool = False
 ) -> list[Record]:
-    """Apply a stated `fps`. If `wary`, refuse what looks like frame numbers."""
+    """Apply a stated `fps`. If `wary`, refuse what looks like frame numbers.
+
+    TALL's copy of TACoS counts frames and looks exactly like a file in seconds.
+    Read as one, it trains without complaint and answers 29 times too late.
+    """
     times = [t for r in records for span in r.spans for t in span]
     times += [r.duration for r in records if r.duration]
     whole = all(t == round(t) for t in times)
@@ -117,9 +134,10 @@ def video_records(
     records = []
     for number, (sentence, span, glance) in enumerate(rows, start=1):
         at = f"{place}, sentence {number}"
-        labels = as_spans(span, at), maybe_number(glance, at)
+        spans = as_spans(span, at)
+        frame = maybe_number(glance, at)
         records.append(
-            Record("", video, sentence, duration, *labels, place=at)
+            Record("", video, sentence, duration, spans, frame, place=at)
         )
     return records
 
@@ -156,17 +174,19 @@ def read_by_video(path: Path, fps: float | None) -> list[Record]:
     return records
 
 
-def charades_durations(path: Path) -> dict[str, float]:
-    """Durations from the Charades tables near an annotation file."""
-    durations = {}
-    for folder in (path.absolute().parent.parent, path.parent):
-        for table in folder.glob("[Cc]harades_v1_*.csv"):
-            rows = csv.DictReader(io.StringIO(read_text(table)))
-            for row in rows:
-                place = f"{table}, line {rows.line_num}"
-                if any(row.values()):
-                    length = as_number(row.get("length"), f"{place}, length")
-                    durations[row.get("id", "")] = length
+def charades_durations(folder: Path) -> dict[str, float]:
+    """Durations from the `length` column of Charades' own tables in a folder."""
+    durations: dict[str, float] = {}
+    for table in sorted(folder.glob("[Cc]harades_v1_*.csv")):
+        rows = csv.DictReader(io.StringIO(read_text(table)))
+        for row in filter(lambda row: any(row.values()), rows):
+            place = f"{table}, line {rows.line_num}"
+            length = as_number(row.get("length"), f"{place}, length")
+            if durations.setdefault(row.get("id", ""), length) != length:
+                raise InputError(
+                    f"{place}: gives another length than an earlier row or "
+                    "table for this video. Keep one"
+                )
     return durations
 
 
@@ -179,14 +199,20 @@ def read_lines(path: Path, fps: float | None) -> list[Record]:
         place = f"{path}, line {number}"
         head, *rest = line.split("##", 2)
         if not rest or len(head.split()) != 3:
-            raise InputError(f"{place}: expected 'video start end##sentence'")
+            raise InputError(
+                f"{place}: expected 'video start end##sentence', or a table "
+                "whose header names video and sentence"
+            )
         video, *span = head.split()
         frame = as_number(rest[0], place) if len(rest) == 2 else None
         spans = as_spans(span, place)
         records.append(
-            Record("", video, rest[-1], None, spans, frame, "", place)
+            Record("", video, rest[-1], None, spans, frame, place=place)
         )
-    durations = charades_durations(path)
+    folder = path.absolute().parent
+    durations = charades_durations(folder)
+    if any(record.key not in durations for record in records):
+        durations = charades_durations(folder.parent) | durations
     return [
         replace(record, duration=durations.get(record.key))
         for record in settle_unit(records, path, fps, wary=True)
@@ -231,7 +257,10 @@ def share_durations(records: list[Record]) -> list[Record]:
 
 
 def refuse_mixed_units(records: list[Record]) -> None:
-    """Stop if over a quarter of the labels lie far past their video's end."""
+    """Stop if over a quarter of the labels lie far past their video's end.
+
+    So many are not slips to be clipped: labels and durations differ in unit.
+    """
     far = [
         r
         for r in records
@@ -252,12 +281,27 @@ def read_sheet(path: Path, fps: float | None) -> list[Record]:
     return settle_unit(read_spreadsheet(path, in_frames=bool(fps)), path, fps)
 
 
+def read_book(path: Path, fps: float | None) -> list[Record]:
+    """A user's own workbook."""
+    return settle_unit(read_workbook(path, fps), path, fps)
+
+
+def read_txt(path: Path, fps: float | None) -> list[Record]:
+    """Charades-STA's lines, or a table as Excel saves "Unicode text"."""
+    text, is_table = read_text(path), False
+    with suppress(InputError):
+        _, above = find_header(text, path)
+        is_table = "##" not in text.split("\n", above + 1)[above]
+    return (read_sheet if is_table else read_lines)(path, fps)
+
+
 READERS = {
     ".json": read_by_video,
     ".jsonl": read_by_query,
-    ".txt": read_lines,
+    ".txt": read_txt,
     ".csv": read_sheet,
     ".tsv": read_sheet,
+    ".xlsx": read_book,
 }
 
 
@@ -273,7 +317,7 @@ def read_annotations(
     records, seen = [], set()
     for position, r in enumerate(READERS[path.suffix.lower()](path, fps)):
         tokenize(r.sentence, r.place)
-        qid = position if r.qid in ("", None) else r.qid
+        qid = RowNumber(position) if r.qid in ("", None) else r.qid
         if not isinstance(qid, int | str) or str(qid) in seen:
             raise InputError(f"{r.place}: qid {qid!r:.40} is not a unique id")
         seen.add(str(qid))

@@ -1,4 +1,10 @@
-from dataclasses import dataclass
+"""The public data sets: their files' names, and where to get them.
+
+We may not pass the data on. The addresses are those that the publishers and the
+peers' READMEs give; the links to features are untried.
+"""
+
+from dataclasses import dataclass, replace
 
 
 @dataclass(frozen=True)
@@ -9,29 +15,16 @@ class Benchmark:
     files: dict[str, tuple[tuple[str, ...], str]]  # role: (names, origin)
     features: str
     fps: float | None = None  # for files that count frames and do not say so
+    shared_videos: bool = False  # its val and test describe the same ones
 
 
 GLOVE = "glove.840B.300d.txt (nlp.stanford.edu/data/glove.840B.300d.zip)"
-
-
 TAN = "github.com/microsoft/VideoX, 2D-TAN/data"
-
-
 TAN_FEATURES = "rochester.box.com/s/8znalh6y5e82oml2lr7to8s6ntab6mav"
-
-
 VSLNET = "I3D: app.box.com/s/h0sxa5klco6qve5ahnz50ly2nksmuedw"
-
-
 CHARADES_TABLES = "ai2-website.s3.amazonaws.com/data/Charades.zip"
-
-
 CAPTIONS = "cs.stanford.edu/people/ranjaykrishna/densevid/"
-
-
 TALL = "github.com/yytzsy/SCDM, data/TACOS/datasplit_info"
-
-
 CD = "github.com/yytzsy/grounding_changing_distribution"
 
 
@@ -62,6 +55,7 @@ ACTIVITYNET = Benchmark(
     },
     "sub_activitynet_v1-3.c3d.hdf5: "
     f"activity-net.org/challenges/2016/download.html, or {VSLNET}",
+    shared_videos=True,
 )
 
 
@@ -77,7 +71,7 @@ TACOS = Benchmark(
 
 
 def changed_distribution(parent: Benchmark, prefix: str) -> Benchmark:
-    """The out-of-distribution splits of a benchmark."""
+    """The out-of-distribution splits of a benchmark, which share its features."""
     names = {"train": "train", "val": "val", "test": "test_ood"}
     names["test_iid"] = "test_iid"
     files: dict[str, tuple[tuple[str, ...], str]] = {
@@ -85,7 +79,7 @@ def changed_distribution(parent: Benchmark, prefix: str) -> Benchmark:
         for split, name in names.items()
     }
     folders = (f"{parent.folders[0]}-cd", *parent.folders)
-    return Benchmark(folders, files, parent.features)
+    return replace(parent, folders=folders, files=files)
 
 
 BENCHMARKS = {

@@ -1,17 +1,30 @@
+"""The checks that `tsl check` and training both run.
+
+They stop for what would make the result wrong, and report the rest.
+"""
+
 import hashlib
-from collections import Counter
+import heapq
+import math
+from contextlib import suppress
 from dataclasses import replace
+from itertools import combinations
 
-import numpy as np
-
-from tsl_nb.data.clips import Survey
+from tsl_nb.base.errors import InputError
+from tsl_nb.data.contents import check_contents, check_shapes
 from tsl_nb.data.datasets import Dataset
+from tsl_nb.data.durations import Length, check_lengths
+from tsl_nb.data.impossible import LONGEST_ROW
 from tsl_nb.data.records import Findings, repair
+from tsl_nb.data.survey import Survey, survey
 from tsl_nb.task.labels import Record
 
 
 def hold_out(records: list[Record]) -> tuple[list[Record], list[Record]]:
-    """Split training records by video, nine to one."""
+    """Split training records by video, nine to one.
+
+    A hash of the ids picks, so neither the seed nor the file's order matters.
+    """
     keys = sorted(
         {r.key for r in records},
         key=lambda k: hashlib.sha256(k.encode()).digest(),
@@ -22,21 +35,38 @@ def hold_out(records: list[Record]) -> tuple[list[Record], list[Record]]:
 
 
 def count(records: list[Record]) -> str:
+    """The size of a split, in words."""
     return (
         f"{len(records):,} sentences, {len({r.key for r in records}):,} videos"
     )
 
 
-def check_overlap(splits: dict[str, list[Record]], findings: Findings) -> None:
-    """Find training videos that are in another split too."""
-    trained = {r.key for r in splits["train"]}
-    for split, records in splits.items():
-        if split != "train":
-            for key in sorted(trained & {r.key for r in records}):
-                what = f"videos in both train and {split}"
-                findings.add(
-                    "warning" if split == "val" else "error", what, key
-                )
+def check_overlap(dataset: Dataset) -> None:
+    """Find videos that are in two splits, which would flatter a score."""
+    places = {
+        split: {r.key: r.place for r in reversed(records)}
+        for split, records in dataset.splits.items()
+    }
+    for a, b in combinations(places, 2):
+        if not dataset.may_share(a, b):
+            for key in sorted(places[a].keys() & places[b].keys()):
+                place = f"{key}: {places[a][key]} and {places[b][key]}"
+                what = f"videos in both {a} and {b}"
+                dataset.findings.add("error", what, place)
+
+
+def check_zeros(dataset: Dataset, absent: list[Record]) -> None:
+    """Find ids such as 007 that a spreadsheet has turned into numbers."""
+    named = {r.key for records in dataset.splits.values() for r in records}
+    padded = {
+        key.lstrip("0") or "0": key
+        for key in dataset.store.names.keys() - named
+        if key.isdigit()
+    }
+    what = "ids that have lost their leading zeros; format the column as text"
+    for key, r in {r.key: r for r in absent if r.key in padded}.items():
+        place = f"{r.place} has {key} for {padded[key]}"
+        dataset.findings.add("error", what, place)
 
 
 def usable(dataset: Dataset, split: str) -> list[Record]:
@@ -56,6 +86,7 @@ def usable(dataset: Dataset, split: str) -> list[Record]:
     what = f"{split}: videos with no features, whose {len(absent):,} sentences {fate}"
     for video in dict.fromkeys(r.video for r in absent):
         findings.add("missing", what, video)
+    check_zeros(dataset, absent)
     if len(absent) == len(records):
         some = ", ".join(sorted(store.names)[:3]) or "nothing"
         what = f"{split}: no video is in {store.source}, which has {some}"
@@ -71,7 +102,7 @@ def check_splits(dataset: Dataset) -> Dataset:
     """The data set with repaired records and a val split."""
     findings = dataset.findings
     splits = {split: usable(dataset, split) for split in dataset.splits}
-    check_overlap(dataset.splits, findings)
+    check_overlap(dataset)
     if "val" not in splits:
         splits["train"], splits["val"] = hold_out(splits["train"])
         findings.add("read", f"val: {count(splits['val'])}, held out of train")
@@ -81,7 +112,9 @@ def check_splits(dataset: Dataset) -> Dataset:
             )
     if "test" not in splits:
         findings.add("missing", "test: no such file, so only val is scored")
-    return replace(dataset, splits=splits)
+    checked = replace(dataset, splits=splits)
+    check_long_videos(checked)
+    return checked
 
 
 def videos_of(dataset: Dataset) -> dict[str, float]:
@@ -93,52 +126,80 @@ def videos_of(dataset: Dataset) -> dict[str, float]:
     return dict(sorted(durations.items()))
 
 
-def check_lengths(
-    rows: dict[str, int], seconds: dict[str, float], findings: Findings
-) -> None:
-    """Find videos whose number of rows does not fit their duration."""
-    keys = [key for key in rows if key in seconds]
-    if not keys:
-        return
-    have = np.array([rows[key] for key in keys])
-    duration = np.array([seconds[key] for key in keys])
-    common, times = Counter(have.tolist()).most_common(1)[0]
-    rate = np.median(have / duration)
-    expected = rate * duration
-    if (
-        times > max(1, 0.9 * len(keys))
-        and np.ptp(duration[have == common]) > 0.1 * duration.max()
-    ):
-        findings.add("read", f"features: pooled to {common} rows a video")
-        expected = np.full(len(keys), common)
-    else:
-        findings.add("read", f"features: about {rate:.3g} rows a second")
-        if common == have.max() and times > max(2, 0.05 * len(keys)):
-            short = have < common  # the rest were capped
-            rate = (
-                np.median((have / duration)[short])
-                if short.mean() > 0.1
-                else rate
-            )
-            expected = np.minimum(rate * duration, common)
-    odd = np.abs(have - expected) > 2 + 0.35 * np.maximum(have, expected)
-    for i in np.flatnonzero(odd):
-        place = f"{keys[i]} has {have[i]} rows for {duration[i]:g} s, not about {expected[i]:.0f}"
-        findings.add(
-            "warning", "feature lengths that do not fit the duration", place
+def check_long_videos(dataset: Dataset) -> None:
+    """Check the features at once if a long video has few rows.
+
+    They are otherwise checked as they are cached. But by then, durations in
+    milliseconds would have filled the cache with thousands of windows a video.
+    """
+    durations = videos_of(dataset)
+    for key in heapq.nlargest(3, durations, key=lambda key: durations[key]):
+        with suppress(InputError):  # reported later, with all the others
+            if durations[key] > 600 and (
+                durations[key] > LONGEST_ROW * len(dataset.store.read(key))
+            ):
+                trial = replace(dataset, findings=Findings())
+                check_features(trial, survey(dataset.store, list(durations)))
+                if trial.findings.lines("error"):
+                    dataset.findings.update(trial.findings)
+                return
+
+
+def lengths_of(dataset: Dataset, found: Survey) -> dict[str, Length]:
+    """What the features and the annotations say of each video's length."""
+    by_key: dict[str, list[Record]] = {}
+    for records in dataset.splits.values():
+        for r in records:
+            if r.key in found.rows and r.duration:
+                by_key.setdefault(r.key, []).append(r)
+    lengths = {}
+    for key, records in by_key.items():
+        times = [end for r in records for _, end in r.spans]
+        times += [r.frame for r in records if r.frame is not None]
+        longest = max(records, key=lambda r: r.duration or 0)
+        lengths[key] = Length(
+            f"{longest.place}: {key}",
+            found.rows[key],
+            longest.duration or 0,
+            max(times, default=math.inf),
         )
+    return lengths
+
+
+def check_durations(
+    dataset: Dataset, found: Survey, findings: Findings
+) -> None:
+    """Check the durations against the rows, and note each video's rate."""
+    if not (lengths := lengths_of(dataset, found)):
+        return
+    # Only `tsl extract` is known to mean rows a second by "fps".
+    extractor = dataset.store.extractor
+    rate = extractor.get("fps") if "fingerprint" in extractor else None
+    sampling = check_lengths(
+        list(lengths.values()), findings, rate, dataset.in_seconds
+    )
+    for key, length in lengths.items():
+        dataset.rates[key] = sampling.expected(length.seconds) / length.seconds
 
 
 def check_features(dataset: Dataset, found: Survey) -> None:
-    """Add what a survey of the features shows to the findings."""
-    findings, source = dataset.findings, dataset.store.source
+    """Add what a survey of the features shows to the findings.
+
+    It also fills `dataset.rates` with the rows a second that each video should
+    have.
+    """
+    findings = Findings()
     for fault in found.faults:
         findings.add("error", "features that cannot be used", fault)
-    for usual, _ in Counter(found.widths.values()).most_common(1):
-        findings.add("read", f"features: {usual} wide, from {source}")
-        for key, width in found.widths.items():
-            if width != usual:
-                what = f"{source}: features that are not {usual} wide like the rest"
-                findings.add("error", what, f"{key} is {width} wide")
-    seconds = {key: s for key, s in videos_of(dataset).items() if s}
-    check_lengths(found.rows, seconds, findings)
+    if found.rows and check_shapes(found, dataset.store, findings):
+        check_contents(dataset, found, findings)
+        check_durations(dataset, found, findings)
+    dataset.findings.update(findings)
+
+
+def training_rate(dataset: Dataset) -> float | None:
+    """The rows a second by which a run judges the durations that it is given.
+
+    Where features are pooled or capped, it is that of the longest video.
+    """
+    return min(dataset.rates.values(), default=None)

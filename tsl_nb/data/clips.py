@@ -1,7 +1,15 @@
+"""A data set's features, resampled once into a flat file and mapped into memory.
+
+The operating system reads the parts that a batch touches, so the clips may be
+larger than the memory. An entry is named by all that it depends on. Its notes
+are written after its clips, and it counts only if both are there and agree in
+size.
+"""
+
 import zlib
-from collections.abc import Callable
-from dataclasses import asdict, dataclass, field
+from dataclasses import asdict
 from pathlib import Path
+from typing import IO
 
 import numpy as np
 
@@ -9,42 +17,9 @@ from tsl_nb.base.errors import InputError
 from tsl_nb.data.cache import cache_slot, digest
 from tsl_nb.data.features import Store
 from tsl_nb.data.files import atomic, read_json, write_json
+from tsl_nb.data.survey import Survey, survey
 from tsl_nb.data.windows import Windowing
-from tsl_nb.data.workspace import progress
 from tsl_nb.task.spans import Array
-
-
-@dataclass
-class Survey:
-    """The shape of each video's features, or why they cannot be used."""
-
-    rows: dict[str, int] = field(default_factory=dict)
-    widths: dict[str, int] = field(default_factory=dict)
-    faults: list[str] = field(default_factory=list)
-    checksum: int = 0  # of the cached clips
-
-    @property
-    def sound(self) -> bool:
-        return not self.faults and len(set(self.widths.values())) == 1
-
-
-def survey(
-    store: Store,
-    keys: list[str],
-    keep: Callable[[str, Array], object] | None = None,
-) -> Survey:
-    """Read these videos one at a time, handing each to `keep`."""
-    found = Survey()
-    for key in progress(keys, "reading features", len(keys)):
-        try:
-            features = store.read(key)
-        except InputError as error:
-            found.faults.append(str(error))
-            continue
-        found.rows[key], found.widths[key] = features.shape
-        if keep:
-            keep(key, features)
-    return found
 
 
 def open_entry(
@@ -60,6 +35,27 @@ def open_entry(
         return None
 
 
+def write_clips(
+    file: IO[bytes],
+    store: Store,
+    durations: dict[str, float],
+    clips: int,
+    windowing: Windowing,
+) -> Survey:
+    """Write every video's windows, surveying the features on the way."""
+    checksum = 0
+
+    def write(key: str, features: Array) -> None:
+        nonlocal checksum
+        windows = windowing.cut(features, durations[key], clips).ravel().data
+        checksum = zlib.crc32(windows, checksum)
+        file.write(windows)
+
+    found = survey(store, list(durations), write)
+    found.checksum = checksum
+    return found
+
+
 def cached_clips(
     store: Store, durations: dict[str, float], clips: int, windowing: Windowing
 ) -> tuple[Array, Survey]:
@@ -69,22 +65,14 @@ def cached_clips(
     cut = [(k, durations[k], windowing) for k, n in zip(keys, counts) if n > 1]
 
     def current() -> str:
-        return digest("version 2", keys, cut, store.stamp(keys))
+        return digest("version 3", keys, cut, store.stamp(keys))
 
     stamp = current()
     with cache_slot(f"clips{digest(store.identity, clips)}", stamp) as entry:
         if opened := open_entry(entry, sum(counts), clips):
             return opened
         with atomic(entry.with_suffix(".f32")) as file:
-
-            def write(key: str, features: Array) -> None:
-                windows = windowing.cut(features, durations[key], clips).data
-                sums.append(zlib.crc32(windows, sums[-1]))
-                file.write(windows)
-
-            sums = [0]
-            found = survey(store, keys, write)
-            found.checksum = sums[-1]
+            found = write_clips(file, store, durations, clips, windowing)
             if stamp != current():
                 raise InputError(
                     f"{store.source}: changed while being read. Try again"

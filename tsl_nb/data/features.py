@@ -1,3 +1,10 @@
+"""Features in any layout, as float32 (time, width), and stores of them by video.
+
+A pickle can run any code when it is loaded, and both NumPy's and PyTorch's
+formats can hold one. We load none: `.npy` and `.npz` without objects, and `.pt`
+as weights only.
+"""
+
 import math
 import re
 import zipfile
@@ -19,13 +26,15 @@ from tsl_nb.task.labels import Record
 from tsl_nb.task.spans import Array
 
 MAX_WIDTH = 16_384
-
-
 MAX_VALUES = 2**29  # in one video: nine hours of 4096 features at 4 a second
 
 
 def check_shape(shape: tuple[int, ...], place: str) -> tuple[int, int]:
-    """The (time, width) that an array of this shape holds."""
+    """The (time, width) that an array of this shape holds.
+
+    It is checked before any value is read, so that an absurd file is refused at
+    once. Spare axes of length 1, as in LGI's files, are dropped.
+    """
     if 0 in shape:
         raise InputError(f"{place}: is empty, with shape {shape}")
     axes = shape if len(shape) <= 2 else tuple(n for n in shape if n > 1)
@@ -36,31 +45,35 @@ def check_shape(shape: tuple[int, ...], place: str) -> tuple[int, int]:
     if axes[1] > MAX_WIDTH or math.prod(axes) > MAX_VALUES:
         raise InputError(
             f"{place}: shape {shape} is past the limit of {MAX_WIDTH:,} wide "
-            f"and {MAX_VALUES:,} values"
+            f"and {MAX_VALUES:,} values. Is it (time, width)?"
         )
     return axes[0], axes[1]
 
 
 def as_features(array: Any, place: str) -> Array:
-    """An array, tensor or HDF5 data set as finite float32 (time, width)."""
+    """An array, tensor or HDF5 data set as finite float32 (time, width).
+
+    The result is in C order, however the source was laid out, so that sums over
+    it round alike and its bytes can be written as they are.
+    """
     if not hasattr(array, "shape"):
         raise InputError(f"{place}: is a {type(array).__name__}, not an array")
     shape = check_shape(tuple(array.shape), place)
     if hasattr(array, "detach"):
-        array = array.detach().cpu().float().numpy()
+        tensor = array.detach().cpu().to_dense()
+        is_float = tensor.is_floating_point()  # NumPy has no bfloat16
+        array = (tensor.float() if is_float else tensor).numpy(force=True)
     array = np.asarray(array)
     if array.dtype.kind not in "fiub":
         raise InputError(f"{place}: holds {array.dtype}, not numbers")
     with np.errstate(over="ignore"):
-        features: Array = array.astype(np.float32, copy=False).reshape(shape)
+        features = np.ascontiguousarray(array, np.float32).reshape(shape)
     if not (finite := np.isfinite(features).all(axis=1)).all():
         raise InputError(f"{place}: NaN or infinity in row {finite.argmin()}")
     return features
 
 
 HDF5 = (".h5", ".hdf5")
-
-
 FEATURE_SUFFIXES = (".npy", ".npz", ".pt", *HDF5)
 
 
@@ -142,8 +155,9 @@ KINDS = ("c3d", "i3d", "vgg")
 
 
 def kind_of(name: str) -> str | None:
-    """The well-known extractor that a name mentions, if exactly one."""
-    kinds = [kind for kind in KINDS if kind in name.lower()]
+    """The well-known extractor that is a word of a name, if exactly one is."""
+    words = re.sub("(?<=[a-z])(?=[A-Z])", " ", name).lower()
+    kinds = [k for k in KINDS if re.search(f"(?<![a-z]){k}(?![a-z])", words)]
     return kinds[0] if len(kinds) == 1 else None
 
 
@@ -154,7 +168,11 @@ def file_stamp(path: Path) -> str:
 
 
 class Store(ABC):
-    """The features of many videos, by `video_key`."""
+    """The features of many videos, by `video_key`.
+
+    A store lists what exists and looks ids up in that list. An id is never
+    joined to a path, so `../../secret` is just a video with no features.
+    """
 
     def __init__(self, source: str, names: Iterable[tuple[str, str]]) -> None:
         self.source = source  # for messages
@@ -171,6 +189,10 @@ class Store(ABC):
 
     def __contains__(self, key: str) -> bool:
         return key in self.names
+
+    def place(self, key: str) -> str:
+        """Where a video's features are, for messages."""
+        return f"{self.source}, video {self.names[key]}"
 
     def duration(self, key: str) -> float | None:
         """A video's length in seconds, if the store knows it."""
@@ -205,6 +227,7 @@ def files_below(folder: Path, suffixes: tuple[str, ...]) -> Iterator[Path]:
 
 
 def feature_files(folder: Path) -> Iterator[Path]:
+    """The feature files in and below a folder, apart from hidden ones."""
     return files_below(folder, FEATURE_SUFFIXES)
 
 
@@ -214,7 +237,12 @@ def note_of(features: Path) -> Path:
 
 
 def extractor_of(folder: Path) -> dict[str, Any]:
-    """What is known of the extractor of the features in a folder."""
+    """What is known of the extractor of the features in a folder.
+
+    Features of equal width can come from different networks, and a model fed
+    the wrong ones answers nonsense. A guess from the folder's name serves only
+    to refuse that; it picks no setting.
+    """
     if not (note := folder / "extractor.json").exists():
         kind = kind_of(folder.resolve().name)
         return {"name": kind} if kind else {}
@@ -255,8 +283,12 @@ class FolderStore(Store):
         super().__init__(
             str(folder), ((f.rpartition(".")[0], f) for f in files)
         )
-        self.folder, self.identity = folder, str(folder.resolve())
+        self.folder = folder
+        self.identity = str(folder.resolve())
         self.extractor = extractor_of(folder)
+
+    def place(self, key: str) -> str:
+        return str(self.folder / self.names[key])
 
     def read(self, key: str) -> Array:
         return read_feature_file(self.folder / self.names[key])
@@ -286,7 +318,7 @@ class Hdf5Store(Store):
             self.extractor = {"name": known}
 
     def read(self, key: str) -> Array:
-        place = f"{self.path}, video {self.names[key]}"
+        place = self.place(key)
         with reading(place), h5py.File(self.path, "r") as file:
             return read_node(file, self.names[key], place, self.kind)
 

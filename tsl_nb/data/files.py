@@ -32,24 +32,29 @@ def opened(path: Path) -> Iterator[IO[bytes]]:
         yield file
 
 
-def read_text(path: Path) -> str:
-    """The text of a file that a person saved, with `\\n` ending each line."""
-    with opened(path) as file:
-        # With no sample to judge by, the library goes by what decodes. Given
-        # one, it takes the UTF-8 of "São João não" for Windows-1252.
-        text = from_bytes(
-            file.read(),
-            steps=1,
-            chunk_size=0,
-            cp_isolation=ENCODINGS,
-            preemptive_behaviour=False,
-        ).best()
+def decode(data: bytes, path: Path) -> str:
+    """The text in the bytes of a file that a person saved, line ends and all."""
+    # With no sample to judge by, the library goes by what decodes. Given one,
+    # it takes the UTF-8 of "São João não" for Windows-1252.
+    text = from_bytes(
+        data,
+        steps=1,
+        chunk_size=0,
+        cp_isolation=ENCODINGS,
+        preemptive_behaviour=False,
+    ).best()
     if text is None:
         raise InputError(
             f"{path}: is not text in UTF-8, UTF-16 or Windows-1252. Save it "
             'as UTF-8 (in a spreadsheet, as "CSV UTF-8")'
         )
-    return io.StringIO(str(text), newline=None).read()
+    return str(text)
+
+
+def read_text(path: Path) -> str:
+    """The text of a file that a person saved, with a line feed ending each line."""
+    with opened(path) as file:
+        return io.StringIO(decode(file.read(), path), newline=None).read()
 
 
 def from_utf8(data: bytes, path: Path, first_line: int = 1) -> str:

@@ -1,6 +1,15 @@
+"""Word vectors from a GloVe file (Pennington et al., 2014).
+
+The largest file is 5 GB of text, of which a run needs a sliver, and nearly all
+the cost of reading it is in parsing numbers. So one pass notes where each word's
+line begins, and runs jump to the lines that they need. A run stores its
+vectors, and never needs the file again.
+"""
+
 import zlib
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Container, Iterator
+from contextlib import suppress
 from pathlib import Path
 
 import numpy as np
@@ -16,7 +25,10 @@ from tsl_nb.task.spans import Array
 
 
 def scan(path: Path) -> Iterator[bytes]:
-    """Index lines of `word line offset`, for words that a sentence can hold."""
+    """Index lines of `word line offset`, for words that a sentence can hold.
+
+    A few of GloVe's words hold spaces. Ours never do, so those are passed over.
+    """
     offset, spaces = 0, None
     with path.open("rb") as file:
         for number, line in enumerate(file, start=1):
@@ -42,8 +54,8 @@ def scan(path: Path) -> Iterator[bytes]:
 
 def index(path: Path) -> Iterator[tuple[str, int, int]]:
     """Each word of a GloVe file, with its line number and offset; cached."""
-    what, stamp = digest(path.resolve()), digest("version 1", file_stamp(path))
-    with cache_slot(f"glove{what}", stamp) as entry:
+    stamp = digest("version 1", file_stamp(path))
+    with cache_slot(f"glove{digest(path.resolve())}", stamp) as entry:
         entry = entry.with_suffix(".txt")
         if not entry.exists():
             with atomic(entry) as draft:
@@ -54,11 +66,24 @@ def index(path: Path) -> Iterator[tuple[str, int, int]]:
                 yield word, int(number), int(offset)
 
 
-COMMON_WORDS = 30_000
+COMMON_WORDS = 30_000  # kept too, so that an ordinary new word has a vector
+
+
+def parse_vector(line: bytes, place: str) -> Array:
+    """The numbers after a line's word, in half precision."""
+    with suppress(ValueError):
+        vector = np.array(line.split()[1:], dtype=np.float32)
+        if (np.abs(vector) < 6e4).all():
+            return vector.astype(np.float16)
+    raise InputError(f"{place}: is not a word and its numbers")
 
 
 def parse_glove(path: Path, wanted: set[str]) -> dict[str, Array]:
-    """Half-precision vectors of the `wanted` words and of the commonest."""
+    """Half-precision vectors of the `wanted` words and of the commonest.
+
+    Where a file tells `Door` from `door`, the lower-case line wins, and else
+    the first.
+    """
     lines: dict[str, tuple[int, int]] = {}
     exact = set()
     for written, number, offset in index(path):
@@ -69,22 +94,14 @@ def parse_glove(path: Path, wanted: set[str]) -> dict[str, Array]:
             keep = len(lines) < COMMON_WORDS or word in wanted
         if keep:
             lines[word] = number, offset
-            exact |= {word} if written == word else set()
+            if written == word:
+                exact.add(word)
     vectors = {}
     with path.open("rb") as file:
         for word, (number, offset) in lines.items():
             file.seek(offset)
-            try:
-                vector = np.array(
-                    file.readline().split()[1:], dtype=np.float32
-                )
-            except ValueError:
-                vector = np.array([np.nan], np.float32)
-            if not (np.abs(vector) < 6e4).all():
-                raise InputError(
-                    f"{path}, line {number}: is not a word and its numbers"
-                )
-            vectors[word] = vector.astype(np.float16)
+            place = f"{path}, line {number}"
+            vectors[word] = parse_vector(file.readline(), place)
     if not vectors:
         raise InputError(f"{path}: holds no word vectors")
     return vectors
@@ -108,10 +125,29 @@ def read_glove(path: Path, wanted: set[str]) -> dict[str, Array]:
             return dict(zip(str(saved["words"]).split("\n"), saved["rows"]))
 
 
+def note_lacking(
+    used: dict[str, Counter[str]], known: Container[str], findings: Findings
+) -> None:
+    """Say what share of each split's words has no vector."""
+    for split, counts in used.items():
+        if lacking := [w for w, _ in counts.most_common() if w not in known]:
+            share = sum(counts[word] for word in lacking) / counts.total()
+            some = ", ".join(lacking[:4])
+            findings.add(
+                "missing",
+                f"{split}: {share:.1%} of words have no vector ({some})",
+            )
+
+
 def choose_words(
     splits: dict[str, list[Record]], glove: Path | None, findings: Findings
 ) -> tuple[list[str], Array | None]:
-    """A run's words, and their frozen vectors if there is a GloVe file."""
+    """A run's words, and their frozen vectors if there is a GloVe file.
+
+    The words of val and test then get vectors too. That is no leak, as frozen
+    vectors owe nothing to those splits. A training word that GloVe lacks gets a
+    fixed random vector, so that it can still be told from others.
+    """
     used = {
         split: Counter(word for r in records for word in tokenize(r.sentence))
         for split, records in splits.items()
@@ -121,23 +157,11 @@ def choose_words(
         findings.add(
             "read", "words: learned embeddings, as there is no GloVe file"
         )
-        vectors = dict.fromkeys(trained, np.empty(0))
-    else:
-        findings.add("read", f"words: GloVe vectors from {glove}")
-        vectors = read_glove(
-            glove, {word for c in used.values() for word in c}
-        )
-    for split, counts in used.items():
-        lacking = [(w, n) for w, n in counts.most_common() if w not in vectors]
-        if lacking:
-            share = sum(n for _, n in lacking) / counts.total()
-            some = ", ".join(word for word, _ in lacking[:4])
-            findings.add(
-                "missing",
-                f"{split}: {share:.1%} of words have no vector ({some})",
-            )
-    if glove is None:
+        note_lacking(used, used["train"], findings)
         return trained, None
+    findings.add("read", f"words: GloVe vectors from {glove}")
+    vectors = read_glove(glove, {word for c in used.values() for word in c})
+    note_lacking(used, vectors, findings)
     known = np.stack(list(vectors.values()))
     spread = known[:1000].astype(np.float32).std()
     for word in trained:

@@ -1,3 +1,9 @@
+"""Repairs to labels, and a count of everything that happens to the data.
+
+Real labels are not clean: in Charades-STA one in seven ends after its video
+does. They are mended here and nowhere else, and never in silence.
+"""
+
 from collections import defaultdict
 from dataclasses import replace
 from typing import Literal
@@ -8,13 +14,15 @@ from tsl_nb.task.labels import Record
 type Level = Literal[
     "read", "repaired", "dropped", "missing", "warning", "error"
 ]
-
-
 LEVELS = ("read", "repaired", "dropped", "missing", "warning", "error")
+GLANCE_SLACK = 2  # seconds past the end that still count as the end
 
 
 class Findings:
-    """What was read, repaired, dropped and missing, and what is wrong."""
+    """What was read, repaired, dropped and missing, and what is wrong.
+
+    Only an `error` stops training.
+    """
 
     def __init__(self) -> None:
         self.places: dict[tuple[Level, str], list[str]] = defaultdict(list)
@@ -22,6 +30,10 @@ class Findings:
     def add(self, level: Level, what: str, place: str = "") -> None:
         """Count one case of `what`; without a place, state a plain fact."""
         self.places[level, what] += [place] if place else []
+
+    def update(self, other: Findings) -> None:
+        """Take over the findings of a check, in place of any that it gave before."""
+        self.places.update(other.places)
 
     def lines(self, *levels: Level, most: int = 2) -> list[str]:
         """One line for each finding at these levels (default: at all)."""
@@ -42,7 +54,11 @@ class Findings:
 
 
 def repair_spans(record: Record, split: str, findings: Findings) -> Record:
-    """The record with its spans clipped to the video, and bad ones handled."""
+    """The record with its spans clipped to the video, and bad ones handled.
+
+    Dropping a hard case from val or test would raise the score, so there a bad
+    span stays, as a certain miss.
+    """
     limit = record.duration or float("inf")
     good, bad = [], []
     for start, end in record.spans:
@@ -73,7 +89,7 @@ def repair_frame(record: Record, split: str, findings: Findings) -> Record:
     frame, limit = record.frame, record.duration or float("inf")
     if frame is None or 0 <= frame <= limit:
         return record
-    if limit < frame <= limit + 2:
+    if limit < frame <= limit + GLANCE_SLACK:
         findings.add(
             "repaired", f"{split}: glances past the video", record.place
         )

@@ -1,3 +1,9 @@
+"""The built-in data set: generated scenes as records in splits, and a store.
+
+A video's name is its seed, so no two splits share a video. Features are made on
+demand and end up in the cache, stamped with the generator's own code.
+"""
+
 from dataclasses import replace
 from pathlib import Path
 

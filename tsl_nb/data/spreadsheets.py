@@ -1,8 +1,15 @@
+"""Annotations in a table that a person typed.
+
+A title on top, empty rows, semicolons, decimal commas and times such as `1:05`
+all give the records of a clean file. A value that could mean two things is an
+error, with its row numbered as the spreadsheet shows it.
+"""
+
 import csv
 import io
 import re
 import unicodedata
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from itertools import islice
 from pathlib import Path
@@ -20,15 +27,16 @@ HEADINGS = {
     "glance": "glance",
     "duration": "(?:video)?(?:duration|length)",
 }
-
-
 TIMES = ("start", "end", "glance", "duration")
-
-
 SECONDS = "(time|timestamp)?(in)?(s|secs?|seconds?|(hh?)?mm?ss)?"
-
-
 FRAMES = "(in)?frames?"
+HEADER_ROWS = 100
+NO_HEADER = (
+    f"no header in its first {HEADER_ROWS} rows. One row must name the "
+    "columns: video, sentence, then start, end or glance, and duration"
+)
+
+type Cells = dict[str, dict[str, str]]  # by a row's place, then by column
 
 
 def plain(heading: str) -> str:
@@ -39,7 +47,11 @@ def plain(heading: str) -> str:
 def find_columns(
     cells: list[str], place: str, in_frames: bool
 ) -> dict[str, int]:
-    """Which cell of a header row holds each of our columns."""
+    """Which cell of a header row holds each of our columns.
+
+    A heading may carry a unit. One other than seconds is refused, so that
+    `start (ms)` cannot pass for seconds.
+    """
     columns: dict[str, int] = {}
     unclear = {}
     units = f"{SECONDS}|{FRAMES}" if in_frames else SECONDS
@@ -77,36 +89,41 @@ def rows_of(text: str, separator: str, path: Path) -> Iterator[list[str]]:
         ) from None
 
 
-def find_header(text: str, path: Path) -> tuple[str, int]:
-    """The separator, and how many lines stand above the header."""
-    for above, line in enumerate(islice(io.StringIO(text), 100)):
-        for separator in ",;\t|":
-            with suppress(InputError):
-                cells = list(map(plain, next(rows_of(line, separator, path))))
-                if all(
-                    any(re.fullmatch(HEADINGS[name], cell) for cell in cells)
-                    for name in ("video", "sentence")
-                ):
-                    return separator, above
-    raise InputError(
-        f"{path}: no header in its first 100 rows. One row must name the "
-        "columns: video, sentence, then start, end or glance, and duration"
+def is_header(cells: Iterable[str]) -> bool:
+    """Whether a row names a column of videos and one of sentences."""
+    headings = [plain(cell) for cell in cells]
+    return all(
+        any(re.fullmatch(HEADINGS[name], heading) for heading in headings)
+        for name in ("video", "sentence")
     )
 
 
+def find_header(text: str, path: Path) -> tuple[str, int]:
+    """The separator, and how many lines stand above the header.
+
+    The separator is the one that reveals a header. Counting punctuation would
+    be misled by the sentences.
+    """
+    for above, line in enumerate(text.split("\n", HEADER_ROWS)[:HEADER_ROWS]):
+        for separator in ",;\t|":
+            with suppress(InputError):
+                if is_header(next(rows_of(line, separator, path), [])):
+                    return separator, above
+    raise InputError(f"{path}: {NO_HEADER}")
+
+
 GROUPED = re.compile(r"[1-9]\d{0,2}([.,])\d{3}")
-
-
 FULL = re.compile(r"\d{1,3}(?:([.,])\d{3})+(?!\1)[.,]\d+")
-
-
 CLOCK = re.compile(
     r"\d+(:[0-5]?\d){0,2}(\.\d*)?|\.\d+|\d(\.\d+)?[eE][-+]?\d\d?"
 )
 
 
 def decimal_marks(times: list[str], separator: str) -> set[str]:
-    """The decimal marks that a file's unambiguous times use."""
+    """The decimal marks that a file's unambiguous times use.
+
+    If they use none, the separator decides: semicolons go with decimal commas.
+    """
     clear = (time for time in times if not GROUPED.fullmatch(time))
     marks = {
         m[1] for time in clear if (m := re.search(r"([.,])\d+\D*$", time))
@@ -115,7 +132,11 @@ def decimal_marks(times: list[str], separator: str) -> set[str]:
 
 
 def parse_time(text: str, marks: set[str], place: str) -> float:
-    """Seconds, from a number or a clock time."""
+    """Seconds, from a number or a clock time.
+
+    `1,250` is a little over a second in Berlin and twenty minutes in Boston. It
+    is read as a decimal only if `marks` holds its mark and no other.
+    """
     time = unicodedata.normalize("NFKC", text).lower()
     time = re.sub(r"\s*(s|secs?|seconds?)$|(?<=\d)[ '](?=\d{3}\b)", "", time)
     if (grouped := GROUPED.fullmatch(time)) and marks != {grouped[1]}:
@@ -135,6 +156,7 @@ def parse_time(text: str, marks: set[str], place: str) -> float:
     return round(sum(float(part) * 60.0**i for i, part in enumerate(parts)), 9)
 
 
+# A spreadsheet runs these as formulas, or turns them into numbers or dates.
 RISKY = re.compile(
     r"'*(?:[=+@-]|[\W\d]+$|(?:true|false|[\d.]+e\d+)$)", re.IGNORECASE
 )
@@ -150,9 +172,7 @@ def from_text(cell: str) -> str:
     return cell[1:] if cell[:1] == "'" and RISKY.match(cell[1:]) else cell
 
 
-def read_cells(
-    path: Path, in_frames: bool
-) -> tuple[dict[str, dict[str, str]], str]:
+def read_cells(path: Path, in_frames: bool) -> tuple[Cells, str]:
     """Each data row's cells by column name, under its place; the separator."""
     text = read_text(path)
     separator, above = find_header(text, path)
@@ -160,12 +180,13 @@ def read_cells(
     rows = enumerate(rows_of(text, separator, path), start=1)
     number, header = next(islice(rows, above, None))
     columns = find_columns(header, f"{path}, row {number}", in_frames)
+    last = max(index for index, cell in enumerate(header) if cell)
     table = {}
     for number, row in rows:
         place = f"{path}, row {number}"
         if not any(row) or row == header:
             continue
-        last = max(index for index, cell in enumerate(header) if cell)
+        # An unquoted separator has put every later cell in the wrong column.
         if any(row[len(header) :]) or (
             columns["sentence"] == last and any(row[last + 1 :])
         ):
@@ -178,9 +199,8 @@ def read_cells(
     return table, separator
 
 
-def read_spreadsheet(path: Path, in_frames: bool = False) -> list[Record]:
-    """The records of a CSV file."""
-    table, separator = read_cells(path, in_frames)
+def to_records(table: Cells, separator: str = ",") -> list[Record]:
+    """A record for each row of cells."""
     written = [row.get(name, "") for row in table.values() for name in TIMES]
     marks = decimal_marks(written, separator)
     records = []
@@ -196,10 +216,15 @@ def read_spreadsheet(path: Path, in_frames: bool = False) -> list[Record]:
         if (start is None) != (end is None):
             raise InputError(f"{place}: give both start and end, or neither")
         spans = () if start is None or end is None else ((start, end),)
-        text = (
-            row.get("qid", ""),
-            from_text(row["video"]),
-            from_text(row["sentence"]),
+        video = from_text(row["video"])
+        sentence = from_text(row["sentence"])
+        qid = row.get("qid", "")
+        records.append(
+            Record(qid, video, sentence, duration, spans, glance, place=place)
         )
-        records.append(Record(*text, duration, spans, glance, place=place))
     return records
+
+
+def read_spreadsheet(path: Path, in_frames: bool = False) -> list[Record]:
+    """The records of a table saved as text, in the file's own unit."""
+    return to_records(*read_cells(path, in_frames))

@@ -1,7 +1,13 @@
+"""Sentences as words, and words as numbers, the same in training and in use.
+
+A sentence is kept whole unless a recipe says otherwise, because "after the door
+closes" often comes last.
+"""
+
 import unicodedata
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import cached_property, lru_cache
+from functools import cached_property
 
 import numpy as np
 import regex
@@ -10,8 +16,9 @@ from tsl_nb.base.errors import InputError
 from tsl_nb.task.spans import Array
 
 MAX_WORDS = 512
-
-
+MAX_CHARACTERS = 20 * MAX_WORDS
+# A run of letters, digits and accents; or one symbol; or one character of
+# Chinese or Japanese, which have no spaces.
 WORD = regex.compile(
     r"[\p{Han}\p{Hiragana}\p{Katakana}\p{So}]"
     r"|[[\p{L}\p{M}\p{N}]--[\p{Han}\p{Hiragana}\p{Katakana}]]+",
@@ -19,11 +26,9 @@ WORD = regex.compile(
 )
 
 
-@lru_cache(maxsize=2**17)  # readers, checks and batches all ask
-def split_words(sentence: str) -> tuple[str, ...]:
-    return tuple(
-        WORD.findall(unicodedata.normalize("NFKC", sentence).casefold())
-    )
+def split_words(sentence: str) -> list[str]:
+    """A sentence's words, in lower case and without punctuation."""
+    return WORD.findall(unicodedata.normalize("NFKC", sentence).casefold())
 
 
 def tokenize(sentence: str, place: str = "sentence") -> list[str]:
@@ -32,8 +37,8 @@ def tokenize(sentence: str, place: str = "sentence") -> list[str]:
         raise InputError(
             f"{place}: the sentence is {sentence!r:.40}, not text"
         )
-    if len(sentence) <= 20 * MAX_WORDS:
-        words = list(split_words(" ".join(sentence.split())))
+    if len(sentence) <= MAX_CHARACTERS:
+        words = split_words(sentence)
         if not words:
             raise InputError(
                 f"{place}: the sentence is empty, or has no words"
@@ -42,11 +47,11 @@ def tokenize(sentence: str, place: str = "sentence") -> list[str]:
             return words
     raise InputError(
         f"{place}: the sentence is past the limit of {MAX_WORDS} words "
-        f"and {20 * MAX_WORDS:,} characters"
+        f"and {MAX_CHARACTERS:,} characters"
     )
 
 
-UNKNOWN = 1
+UNKNOWN = 1  # stands for any word that the vocabulary lacks; 0 pads
 
 
 @dataclass(frozen=True)
@@ -61,6 +66,7 @@ class Vocabulary:
 
     @cached_property
     def numbers(self) -> dict[str, int]:
+        """Each word's number."""
         return {
             word: number for number, word in enumerate(self.words, start=2)
         }
