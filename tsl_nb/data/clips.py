@@ -1,9 +1,9 @@
 """A data set's features, resampled once into a flat file and mapped into memory.
 
 The operating system reads the parts that a batch touches, so the clips may be
-larger than the memory. An entry is named by all that it depends on. Its notes
-are written after its clips, and it counts only if both are there and agree in
-size.
+larger than the memory. An entry is named by all that it depends on, the code
+that makes it included. Its notes are written after its clips, and it counts only
+if both are there and agree in size.
 """
 
 import zlib
@@ -14,10 +14,11 @@ from typing import IO
 import numpy as np
 
 from tsl_nb.base.errors import InputError
-from tsl_nb.data.cache import cache_slot, digest
+from tsl_nb.data.cache import cache_slot, digest, hold
 from tsl_nb.data.features import Store
 from tsl_nb.data.files import atomic, read_json, write_json
 from tsl_nb.data.survey import Survey, survey
+from tsl_nb.data.syntax import code_digest
 from tsl_nb.data.windows import Windowing
 from tsl_nb.task.spans import Array
 
@@ -30,9 +31,11 @@ def open_entry(
         found = Survey(**read_json(entry.with_suffix(".json")))
         values = np.memmap(entry.with_suffix(".f32"), np.float32, "r")
         shape = windows, clips, max(found.widths.values())
-        return np.asarray(values).reshape(shape), found
+        array = np.asarray(values).reshape(shape)
     except OSError, ValueError, TypeError:
         return None
+    hold(entry, values)  # every view of the clips keeps the mapping alive
+    return array, found
 
 
 def write_clips(
@@ -65,7 +68,8 @@ def cached_clips(
     cut = [(k, durations[k], windowing) for k, n in zip(keys, counts) if n > 1]
 
     def current() -> str:
-        return digest("version 3", keys, cut, store.stamp(keys))
+        code = code_digest(cached_clips, type(store), type(windowing))
+        return digest(code, keys, cut, store.stamp(keys))
 
     stamp = current()
     with cache_slot(f"clips{digest(store.identity, clips)}", stamp) as entry:

@@ -5,9 +5,9 @@ demand and end up in the cache, stamped with the generator's own code.
 """
 
 from dataclasses import replace
-from pathlib import Path
 
 from tsl_nb.data.features import Store
+from tsl_nb.data.syntax import code_digest
 from tsl_nb.task import pixels, scenes
 from tsl_nb.task.labels import Record
 from tsl_nb.task.spans import Array
@@ -55,6 +55,4 @@ class ShapesStore(Store):
         return pixels.extract(pixels.render(scenes.write_scene(key)))
 
     def stamp(self, keys: list[str]) -> str:
-        return str(
-            [Path(m.__file__ or "").read_bytes() for m in (scenes, pixels)]
-        )
+        return code_digest(ShapesStore)
