@@ -185,7 +185,8 @@ def short_moments(data: DataSize, most: int) -> Values:
     wanted = min(64, most) if data.brief else most
     window = round(min(max(wanted * clip, 2 * data.moment), data.long), 2)
     clips = clips_for(window / clip, most)
-    return {"window": window, "window_above": window, "clips": clips}
+    scale = {"window": window, "window_above": window, "clips": clips}
+    return scale | {"spread": max(round(0.1 * brief / window, 4), 1e-4)}
 
 # %% ../../nbs/5_training/01_recipes.ipynb #dcffd009
 SMALL_MAP = {
