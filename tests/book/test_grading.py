@@ -2,11 +2,14 @@
 
 import os
 import re
+from contextlib import suppress
 
 import nbformat
 import pytest
+from jupyter_core.application import NoStart
 from nbgrader.api import Gradebook
-from support import BIN, ROOT, shell, tsl
+from nbgrader.apps import NbGraderApp
+from support import BIN, ROOT, tsl
 
 SOURCE = ROOT / "nbs/_labs"
 SLIPS = {  # for each lab: a plausible mistake, and the one check that it must fail
@@ -42,17 +45,57 @@ def solutions(lab):
     }
 
 
+def nbgrader(*arguments):
+    """Run one of its commands, without the seconds that importing it takes."""
+    app = NbGraderApp.instance()
+    try:
+        app.initialize(list(arguments))
+        with suppress(NoStart):  # how it ends after a subcommand
+            app.start()
+    finally:
+        app.reset()
+
+
+def submit(book, answers, folder):
+    """Hand in a lab with these answers."""
+    for cell in book.cells:
+        task = cell.metadata.get("nbgrader", {}).get("grade_id")
+        cell.source = answers.get(task, cell.source)
+    folder.mkdir(parents=True)
+    nbformat.write(book, folder / f"{folder.name}.ipynb")
+
+
+def drop_experiments(book):
+    """Keep the first cell of code, the tasks and the checks."""
+    setup, *rest = (cell for cell in book.cells if cell.cell_type == "code")
+    book.cells = [setup, *(c for c in rest if "nbgrader" in c.metadata)]
+
+
+def marks(course, student, lab):
+    with Gradebook(f"sqlite:///{course}/gradebook.db", "tsl") as gradebook:
+        graded = gradebook.find_submission_notebook(lab, lab, student)
+        return {grade.name: grade.score for grade in graded.grades}
+
+
+def errors(course, student, lab):
+    path = course / "autograded" / student / lab / f"{lab}.ipynb"
+    return [
+        (output.ename, output.evalue)
+        for cell in nbformat.read(path, 4).cells
+        for output in cell.get("outputs", [])
+        if output.output_type == "error"
+    ]
+
+
 @pytest.mark.slow
+@pytest.mark.filterwarnings("ignore:Object of type:Warning:nbgrader.api")
 @pytest.mark.parametrize("lab", SLIPS)
-def test_grading(lab, tmp_path):
+def test_grading(lab, tmp_path, monkeypatch):
     course = tmp_path / "course"
     tsl("labs", "--source", SOURCE, "--course", course)
     tsl("labs", "--source", SOURCE, "--out", tmp_path / "handed")
-    env = os.environ | {"PATH": f"{BIN}{os.pathsep}{os.environ['PATH']}"}
-
-    def nbgrader(*arguments):
-        done = shell("nbgrader", *arguments, cwd=course, env=env)
-        assert done.returncode == 0, done.stderr
+    monkeypatch.chdir(course)
+    monkeypatch.setenv("PATH", str(BIN), prepend=os.pathsep)
 
     nbgrader("generate_assignment", lab)
     old, new, slipped = SLIPS[lab]
@@ -68,43 +111,16 @@ def test_grading(lab, tmp_path):
         assert [c.source for c in book.cells] == [
             c.source for c in released.cells
         ]
-        for cell in book.cells:
-            cell.source = answers.get(
-                cell.metadata.get("nbgrader", {}).get("grade_id"), cell.source
-            )
-        (folder := course / "submitted" / student / lab).mkdir(parents=True)
-        nbformat.write(book, folder / f"{lab}.ipynb")
+        if student != "right":  # they earn no marks, and one run shows them
+            drop_experiments(book)
+        submit(book, answers, course / "submitted" / student / lab)
     nbgrader("autograde", lab)
 
-    with Gradebook(f"sqlite:///{course}/gradebook.db", "tsl") as grades:
-        marks = {
-            student: {
-                g.name: g.score
-                for g in grades.find_submission_notebook(
-                    lab, lab, student
-                ).grades
-            }
-            for student in students
-        }
-    assert sum(marks["right"].values()) == 10 and not any(
-        marks["idle"].values()
-    )
-    assert marks["slip"] == marks["right"] | {f"check_{slipped}": 0}
-
-    def errors(student):
-        graded = nbformat.read(
-            course / "autograded" / student / lab / f"{lab}.ipynb", 4
-        )
-        shown = (
-            output
-            for cell in graded.cells
-            for output in cell.get("outputs", [])
-        )
-        return [
-            output.evalue for output in shown if output.output_type == "error"
-        ]
-
-    assert errors("right") == []  # the plots and the experiment run too
-    assert not errors("slip")[0].startswith(
-        ("Expected", "The shape", "The values")
-    )  # a hint
+    full = marks(course, "right", lab)
+    assert sum(full.values()) == 10
+    assert marks(course, "idle", lab) == dict.fromkeys(full, 0)
+    assert marks(course, "slip", lab) == full | {f"check_{slipped}": 0}
+    assert errors(course, "right", lab) == []  # the experiments run too
+    kind, hint = errors(course, "slip", lab)[0]
+    assert kind == "NotYet"
+    assert not hint.startswith(("Expected", "The shape", "The values"))
