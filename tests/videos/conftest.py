@@ -5,6 +5,8 @@ import os
 import secrets
 import subprocess
 import time
+from pathlib import Path
+from typing import NamedTuple
 
 import pytest
 from playwright.sync_api import expect, sync_playwright
@@ -13,24 +15,44 @@ from support import BIN, CHROMIUM
 expect.set_options(timeout=90_000)
 
 
-@pytest.fixture
-def page(tmp_path):
+@pytest.fixture(scope="module")
+def browser():
     if not CHROMIUM:
         pytest.skip("needs Chromium on PATH")
     with sync_playwright() as playwright:
         browser = playwright.chromium.launch(executable_path=CHROMIUM)
-        page = browser.new_page(viewport={"width": 1100, "height": 1300})
-        page.set_default_timeout(90_000)
-        yield page
-        page.screenshot(path=tmp_path / "screenshot.png")
-        assert page.evaluate("window.ran") is None
+        yield browser
         browser.close()
 
 
+@pytest.fixture(scope="module")
+def new_page(browser):
+    def new_page():
+        page = browser.new_page(viewport={"width": 1100, "height": 1300})
+        page.set_default_timeout(90_000)
+        return page
+
+    return new_page
+
+
 @pytest.fixture
-def lab(tmp_path):
-    """The address of a JupyterLab of our own, with `{}` for a notebook."""
-    home, token = tmp_path / ".jupyter", secrets.token_hex()
+def page(new_page, tmp_path):
+    page = new_page()
+    yield page
+    page.screenshot(path=tmp_path / "screenshot.png")
+    assert page.evaluate("window.ran") is None
+    page.close()
+
+
+class Server(NamedTuple):
+    root: Path  # the folder that it serves
+    address: str  # with `{}` for a notebook
+
+
+@pytest.fixture(scope="module")
+def jupyterlab(tmp_path_factory, cache):
+    root, token = tmp_path_factory.mktemp("lab"), secrets.token_hex()
+    home = root / ".jupyter"
     names = ["JUPYTER_CONFIG_DIR", "JUPYTER_RUNTIME_DIR", "JUPYTER_DATA_DIR"]
     env = (
         os.environ | dict.fromkeys(names, str(home)) | {"JUPYTER_TOKEN": token}
@@ -40,19 +62,20 @@ def lab(tmp_path):
         "--allow-root",
         "--ip=127.0.0.1",
         "--port=0",
+        "--LabApp.expose_app_in_browser=True",
         "--LabApp.news_url=None",
         "--LabApp.extension_manager=readonly",
         "--LabApp.check_for_updates_class=jupyterlab.NeverCheckForUpdate",
     ]
     server = subprocess.Popen(
-        [BIN / "jupyter-lab", *options], cwd=tmp_path, env=env
+        [BIN / "jupyter-lab", *options], cwd=root, env=env
     )
     try:
         while not any(f.read_text() for f in home.glob("jpserver-*.json")):
             assert server.poll() is None
             time.sleep(0.2)
         url = json.loads(next(home.glob("jpserver-*.json")).read_text())["url"]
-        yield url + "lab/tree/{}?token=" + token
+        yield Server(root, url + "lab/tree/{}?token=" + token)
     finally:
         server.terminate()
         server.wait()
