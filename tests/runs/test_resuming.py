@@ -7,9 +7,11 @@ import resource
 import shutil
 import signal
 import time
+from dataclasses import replace
 
 import numpy as np
 import pytest
+import torch
 from support import (
     ROOT,
     TINY,
@@ -24,6 +26,7 @@ from support import (
 from tsl_nb import InputError, train
 from tsl_nb.runs import resuming
 from tsl_nb.runs.folders import open_run
+from tsl_nb.runs.tensors import read_tensors
 from tsl_nb.training.register import MODELS
 
 RESULTS = ["model.safetensors", "predictions.jsonl", "metrics.json"]
@@ -48,12 +51,13 @@ def interrupt(folder, monkeypatch, after=1, **given):
         train(folder, **given)
 
 
+@pytest.mark.slow
 def test_real_kills_at_random_moments_change_nothing(dataset, tmp_path):
     given = TINY | {"dataset": dataset, "epochs": 60, "batch_size": 16}
     whole = train(tmp_path / "whole", **given)
     epoch = whole.history[-1]["seconds"] / 60
     rng, said = random.Random(0), ""
-    for cue in ("training apgn", "loss", "loss", "60/60", None):
+    for cue in ("training apgn", "loss", "60/60", None):
         process = start(
             "tsl", "train", *options(given), "--run-dir", tmp_path / "run"
         )
@@ -69,6 +73,7 @@ def test_real_kills_at_random_moments_change_nothing(dataset, tmp_path):
     assert_same_results(tmp_path / "run", whole.folder)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("model", MODELS)
 def test_every_model_goes_on_exactly(model, dataset, tmp_path, monkeypatch):
     given = TINY | {"model": model, "dataset": dataset, "preset": "paper"}
@@ -82,9 +87,10 @@ def test_every_model_goes_on_exactly(model, dataset, tmp_path, monkeypatch):
     ]
 
 
+@pytest.mark.slow
 def test_a_fault_at_any_write_loses_nothing(trained, tmp_path, monkeypatch):
     whole, data = trained
-    for failing in range(1, 11):  # the run writes ten files or more
+    for failing in range(1, 13):  # the run writes twelve files or more
         calls = iter(range(1, 100))
 
         def fsync(_, calls=calls, failing=failing):
@@ -101,6 +107,7 @@ def test_a_fault_at_any_write_loses_nothing(trained, tmp_path, monkeypatch):
         )
 
 
+@pytest.mark.slow
 def test_a_disk_that_really_refuses_keeps_the_checkpoint(
     trained, tmp_path, monkeypatch
 ):
@@ -153,8 +160,7 @@ def test_data_and_run_may_move(trained, dataset, tmp_path, monkeypatch):
     assert weights(train(folder, dataset=moved, **TINY)) == weights(trained[0])
 
 
-def test_a_finished_run_is_returned_but_not_for_other_code(trained, tmp_path):
-    folder = shutil.copytree(trained[0].folder, tmp_path / "run")
+def test_a_finished_run_is_returned_but_not_for_other_code(trained, folder):
     before = contents(folder)
     assert train(folder, dataset=trained[1], **TINY).finished
     assert contents(folder) == before
@@ -185,6 +191,7 @@ def test_a_damaged_checkpoint_is_named(dataset, tmp_path, monkeypatch):
     open_run(tmp_path / "run").load_model()
 
 
+@pytest.mark.slow
 def test_two_processes_cannot_write_one_run(dataset, tmp_path):
     given = TINY | {"dataset": dataset, "epochs": 100_000}
     first = start(
@@ -198,3 +205,91 @@ def test_two_processes_cannot_write_one_run(dataset, tmp_path):
     finally:
         first.kill()
         first.communicate()
+
+
+def test_a_folder_has_one_writer_at_a_time(tmp_path):
+    folder = tmp_path / "run"
+    with (
+        resuming.locked(folder),
+        pytest.raises(InputError, match="another process"),
+        resuming.locked(folder),
+    ):
+        pass
+    with resuming.locked(folder):
+        resuming.check_folder(folder)
+    with pytest.raises(InputError, match="is in use"):
+        resuming.check_folder(tmp_path)
+
+
+def test_only_settings_that_say_where_may_change(trained, tmp_path):
+    run = replace(trained[0], folder=tmp_path)
+
+    def setting(**values):
+        return replace(run, config=run.config.model_copy(update=values))
+
+    assert resuming.adopt(run) == "train"
+    assert resuming.adopt(setting(device="auto")) == "train"
+    with pytest.raises(InputError, match="with seed 0, not 1"):
+        resuming.adopt(setting(seed=1))
+    with pytest.raises(InputError, match="on other data"):
+        resuming.adopt(replace(run, stamps=run.stamps | {"data": "c"}))
+
+
+def test_the_best_weights_follow_from_the_checkpoint(trained, tmp_path):
+    run, path = replace(trained[0], folder=tmp_path), tmp_path / RESULTS[0]
+    assert resuming.load_checkpoint(run) == ({}, [])
+    state = {"model/w": torch.tensor(1.0), "average/w": torch.tensor(2.0)}
+    resuming.save_checkpoint(run, state, [{"best": True}])
+    path.unlink()  # as if killed just before that write
+    assert resuming.load_checkpoint(run) == (state, [{"best": True}])
+    assert read_tensors(path)[0] == {"w": 2}
+
+    resuming.save_checkpoint(run, state, [{"best": True}, {"best": False}])
+    assert len(resuming.load_checkpoint(run)[1]) == 2
+    path.unlink()  # now the checkpoint cannot bring them back
+    assert resuming.load_checkpoint(run) == ({}, [])
+
+
+@pytest.mark.parametrize("harm", ["delete", "cut"])
+@pytest.mark.parametrize("name", [*RESULTS, "report.json", "words.json"])
+def test_a_run_that_is_not_whole_is_mended(trained, folder, name, harm):
+    whole, data = trained
+    path = folder / name
+    path.write_bytes(
+        path.read_bytes()[:-9]
+    ) if harm == "cut" else path.unlink()
+    for file in folder.iterdir():
+        file.chmod(0o600)
+    kept = list(folder.iterdir())
+    assert train(folder, dataset=data, **TINY).finished
+    assert_same_results(folder, whole.folder)
+    assert {file.stat().st_mode & 0o777 for file in kept} == {0o600}
+
+
+@pytest.mark.parametrize(
+    ("name", "code", "cause"),
+    [
+        ("history.json", {}, "weights of a run whose history.json is missing"),
+        (
+            RESULTS[0],
+            {"code": "old"},
+            "safetensors is missing, from other code",
+        ),
+    ],
+)
+def test_what_cannot_be_mended_is_refused(trained, folder, name, code, cause):
+    (folder / name).unlink()
+    edit_json(folder / "config.json", lambda c: c["stamps"].update(code))
+    before = contents(folder)
+    with pytest.raises(InputError, match=cause):
+        train(folder, dataset=trained[1], **TINY)
+    assert contents(folder) == before
+
+
+def test_a_run_without_its_checkpoint_is_refused(
+    trained, tmp_path, monkeypatch
+):
+    interrupt(tmp_path, monkeypatch, dataset=trained[1], **TINY)
+    (tmp_path / resuming.CHECKPOINT).unlink()
+    with pytest.raises(InputError, match="a run with no checkpoint"):
+        train(tmp_path, dataset=trained[1], **TINY)

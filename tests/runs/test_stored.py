@@ -39,9 +39,8 @@ def test_labels_and_features_of_format_1_still_train(tmp_path):
 
 def test_an_unfinished_run_of_format_2_still_goes_on(dataset, tmp_path):
     folder = shutil.copytree(STORED / "format-2/unfinished", tmp_path / "run")
-    first, settings = (
-        open_run(folder).history,
-        open_run(folder).config.model_dump(),
-    )
+    first = open_run(folder).history
+    settings = open_run(folder).config.model_dump()
     run = train(folder, **settings | {"dataset": dataset})
     assert run.history[:1] == first and len(run.history) == 6 and run.finished
+    assert open_run(folder).config == run.config

@@ -21,7 +21,9 @@ from support import (
 )
 
 from tsl_nb import InputError, train
+from tsl_nb.base.devices import gather, team_size
 from tsl_nb.runs.folders import open_run
+from tsl_nb.runs.team import divide, share, team
 
 # No dropout, crops or loss across sentences: two processes must then match one.
 PLAIN = {"preset": "paper", "batch_size": 47, "epochs": 3}
@@ -31,6 +33,21 @@ CASES = {
     "mhst": {"model": "mhst", "preset": "paper"},
     "unused": {"model": "drn", "staged": True, "epochs": 8},
 }
+
+
+def test_one_process_is_a_team():
+    assert gather("alone") == ["alone"] and share(3) == 3
+    assert divide(lambda some: [x * x for x in some], [1, 2, 3]) == [1, 4, 9]
+
+
+def test_a_helper_that_fails_is_not_waited_for():
+    cause = r"process 1 ended early \(tsl: Unknown command"
+    with (
+        pytest.raises(InputError, match=cause),
+        team(2, torch.device("cpu"), ["trian"]),
+    ):
+        pass
+    assert team_size() == 1
 
 
 @pytest.fixture(scope="module")
@@ -58,6 +75,7 @@ def two_nodes(tmp_path_factory):
     return out, data
 
 
+@pytest.mark.slow
 def test_ranks_agree_and_each_sentence_is_scored_once(two_nodes, tmp_path):
     out, data = two_nodes
     for case in CASES:
@@ -84,6 +102,7 @@ def test_ranks_agree_and_each_sentence_is_scored_once(two_nodes, tmp_path):
         assert theirs["losses"] == pytest.approx(ours["losses"], rel=1e-3)
 
 
+@pytest.mark.slow
 def test_one_parameter_of_papermill_and_a_kill_of_either_process(
     dataset, tmp_path
 ):
@@ -122,6 +141,7 @@ def test_a_batch_must_have_a_sentence_for_each_process():
         train(model="mhst", preset="paper", processes=2)
 
 
+@pytest.mark.slow
 @pytest.mark.skipif(torch.cuda.device_count() < 2, reason="needs two GPUs")
 def test_two_gpus_learn_in_mixed_precision(dataset, tmp_path):
     given = {

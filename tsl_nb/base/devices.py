@@ -1,3 +1,5 @@
+"""The device of this process, and how the processes of a team hear each other."""
+
 import os
 
 import torch
@@ -7,6 +9,7 @@ from tsl_nb.base.errors import InputError
 
 
 def team_size() -> int:
+    """How many processes train together."""
     return dist.get_world_size() if dist.is_initialized() else 1
 
 
@@ -18,8 +21,9 @@ def pick_device(name: str) -> torch.device:
         raise InputError("device is cuda, but torch finds no GPU")
     if name == "cpu" or not torch.cuda.is_available():
         return torch.device("cpu")
-    if "LOCAL_RANK" in os.environ:
-        index, have = int(os.environ["LOCAL_RANK"]), torch.cuda.device_count()
+    if "LOCAL_RANK" in os.environ:  # its number on this machine
+        index = int(os.environ["LOCAL_RANK"])
+        have = torch.cuda.device_count()
         if index >= have:
             raise InputError(
                 f"each process needs a GPU, and this machine has {have}"

@@ -1,5 +1,13 @@
+"""The `tsl` command.
+
+Each command is a few lines around the library. Results go to standard output,
+and everything else to standard error. Each imports what it needs when it runs,
+so `tsl --help` and `tsl score` never wait for torch.
+"""
+
 import io
 import json
+import os
 import sys
 from pathlib import Path
 from typing import Annotated, Literal
@@ -8,6 +16,7 @@ from cyclopts import App, CycloptsError, Parameter
 
 from tsl_nb.base.errors import InputError
 from tsl_nb.book.commands import labs
+from tsl_nb.running.cache_command import cache
 from tsl_nb.videos.commands import extract, locate
 
 app = App(
@@ -117,16 +126,16 @@ def predict(
     from tsl_nb.data.features import KINDS, open_store
     from tsl_nb.data.records import Findings
     from tsl_nb.data.workspace import say
-    from tsl_nb.runs.localizer import Localizer, locate_all
-    from tsl_nb.runs.predictions import prediction_lines
+    from tsl_nb.runs.localizer import Localizer
+    from tsl_nb.runs.streaming import predict_lines
 
     records, findings = read_annotations(annotations, fps), Findings()
     localizer = Localizer.load(run, device, text_encoder)
     kind = localizer.run.extractor.get("name")
     store = open_store(features, kind if kind in KINDS else "")
-    answers = locate_all(localizer, records, store, findings)
+    lines = predict_lines(localizer, records, store, findings)
     say(*findings.lines())
-    print(prediction_lines(records, answers), end="")
+    sys.stdout.writelines(lines)
 
 
 @app.command
@@ -145,7 +154,7 @@ def score(
     Parameters
     ----------
     predictions
-        JSON Lines with qid and pred_relevant_windows, best first.
+        JSON Lines with vid, query and pred_relevant_windows, best first.
     annotations
         The true spans.
     as_json
@@ -162,6 +171,7 @@ def score(
     from tsl_nb.data.annotations import read_annotations
     from tsl_nb.data.records import Findings, repair
     from tsl_nb.data.workspace import say
+    from tsl_nb.runs.pairing import pair
     from tsl_nb.runs.predictions import evaluate, read_predictions
     from tsl_nb.task.metrics import intervals, summarise
 
@@ -170,7 +180,10 @@ def score(
     records, findings = read_annotations(annotations, fps), Findings()
     if not no_clip:
         records = repair(records, "truth", findings)
-    answers = read_predictions(predictions, records, findings)
+    given = list(read_predictions(predictions))
+    if not given:
+        raise InputError(f"{predictions}: holds no predictions")
+    answers = pair(given, records, annotations, findings)
     marks, marked = evaluate(records, answers, rule, clips)
     if not marked:
         raise InputError(
@@ -211,9 +224,9 @@ def check(
         The annotations count frames, at this rate.
     """
     from tsl_nb.data.checks import check_features, check_splits, videos_of
-    from tsl_nb.data.clips import survey
     from tsl_nb.data.datasets import open_dataset
     from tsl_nb.data.glove import choose_words
+    from tsl_nb.data.survey import survey
 
     data = check_splits(open_dataset(dataset, features, fps))
     check_features(data, survey(data.store, list(videos_of(data))))
@@ -245,18 +258,21 @@ def bench(*videos: Path, only: str = "", threads: int = 1) -> None:
     benchmark(only, max(threads, 1), list(videos))
 
 
-for function in (extract, locate, labs):
+for function in (extract, locate, cache, labs):
     app.command(function)
 
 
 def main(arguments: list[str] | None = None) -> None:
-    """The `tsl` command."""
-    if isinstance(
-        sys.stdout, io.TextIOWrapper
-    ):  # it may not know every script
+    """Run a command. What the user can mend, even a full disk, ends in one line."""
+    # The terminal may not know every script.
+    if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")
     try:
         app(arguments, exit_on_error=False, print_error=False)
+        sys.stdout.flush()
+    except BrokenPipeError:  # as in `tsl predict ... | head`
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        sys.exit(141)
     except (InputError, OSError, CycloptsError) as error:
         sys.exit(f"tsl: {' '.join(str(error).splitlines())}")
     except KeyboardInterrupt:

@@ -3,7 +3,10 @@
 import re
 from itertools import dropwhile, takewhile
 
-from tsl_nb.runs.settings import configure
+from tsl_nb.data.benchmarks import built_in
+from tsl_nb.data.places import shown
+from tsl_nb.runs.locations import is_path
+from tsl_nb.runs.settings import NAMES_OR_PATHS, configure
 from tsl_nb.training.recipes import Values
 from tsl_nb.training.register import MODELS, Config, config_of
 
@@ -18,7 +21,12 @@ __all__ = [
 
 
 def notebook_parameters(cells: list[str], namespace: Values) -> Values:
-    """What the latest parameter cells set, given all the cells run so far."""
+    """What the latest parameter cells set, given all the cells run so far.
+
+    papermill adds a cell that begins `# Parameters`, and only warns of a name
+    that it does not know. So every name is taken, for `configure` to judge.
+    `None` stands for the preset's value.
+    """
 
     def sets_parameters(cell: str) -> bool:
         return cell.startswith("# Parameters")
@@ -34,8 +42,16 @@ def notebook_parameters(cells: list[str], namespace: Values) -> Values:
 
 
 def describe(config: Config) -> str:
-    """One line for each setting: its name, its value and what it does."""
+    """One line for each setting: its name, its value and what it does.
+
+    A report keeps these lines, so they hold no absolute path.
+    """
+    values = config.model_dump()
+    for name in NAMES_OR_PATHS:
+        if values[name] and is_path(name, values[name]):
+            place = shown(values[name])
+            values[name] = f"./{place}" if built_in(place) else place
     return "\n".join(
-        f"{name:<18} {getattr(config, name)!s:<10} {field.description}"
+        f"{name:<18} {values[name]!s:<10} {field.description}"
         for name, field in type(config).model_fields.items()
     )

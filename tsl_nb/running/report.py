@@ -1,7 +1,17 @@
+"""What someone sees when a run ends: never a bare score.
+
+A score comes with its interval, with what guessing earns, with how its epoch was
+chosen, and with a warning if the videos were generated. All of it is read from
+the run folder, so it can be drawn again at any time.
+"""
+
 import numpy as np
 import pandas as pd
 import plotly.graph_objects as go
 
+from tsl_nb.data.benchmarks import built_in
+from tsl_nb.data.places import shown
+from tsl_nb.data.workspace import in_notebook
 from tsl_nb.running.plots import lines, mark, timeline
 from tsl_nb.runs.folders import Run
 
@@ -36,7 +46,7 @@ def summary(run: Run) -> str:
         f"Epoch {kept['epoch']} of {run.config.epochs} was chosen by {measure} on val."
         for measure in kept["val"]
     ] or ["The last epoch was kept: this model sees no times to choose by."]
-    if run.config.dataset.lower() == "shapes":
+    if built_in(run.config.dataset) == "shapes":
         notes.append("These are scores on generated videos, not on real ones.")
     if "constant window" not in run.metrics.get("baselines", {}):
         notes.append(
@@ -47,13 +57,16 @@ def summary(run: Run) -> str:
         for line in run.report["data"]
         if "misses" in line and " test" in line
     ]
-    return "\n".join(
-        [table.to_string(na_rep=""), *notes, f"Run folder: {run.folder}"]
-    )
+    folder = shown(run.folder) if in_notebook() else run.folder
+    notes.append(f"Run folder: {folder}")
+    return "\n".join([table.to_string(na_rep=""), *notes])
 
 
 def curves(run: Run, part: str) -> go.Figure | None:
-    """The `losses` or the `val` score, if any, over the epochs."""
+    """The `losses` or the `val` score, if any, over the epochs.
+
+    If both fall, the model is learning its training videos by heart.
+    """
     table = pd.DataFrame([epoch[part] for epoch in run.history])
     if table.empty:
         return None

@@ -1,5 +1,14 @@
+"""Run folders: what must be saved for a model to answer next year, elsewhere.
+
+`config.json`, `words.json` and the weights are enough to predict. A pretrained
+model is named there with its fingerprint, and not copied. Every file is JSON or
+safetensors, so opening a run never runs code, and folders of every released
+format open in every later version.
+"""
+
 import platform
 import zlib
+from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import asdict, dataclass, field, replace
 from importlib.metadata import version
@@ -7,47 +16,62 @@ from pathlib import Path
 from typing import Any
 
 import torch
-from safetensors import safe_open
-from safetensors.torch import save
-from torch import Tensor
 
 from tsl_nb.base.errors import InputError
-from tsl_nb.data.features import reading
-from tsl_nb.data.files import atomic, read_json, write_json
+from tsl_nb.data.files import opened, read_json, read_json_lines, write_json
 from tsl_nb.data.words import Vocabulary
 from tsl_nb.encoders.interface import Inputs, Model
+from tsl_nb.runs.locations import (
+    model_for_file,
+    model_from_file,
+    settings_for_file,
+    settings_from_file,
+)
 from tsl_nb.runs.migrations import migrate
 from tsl_nb.runs.settings import validate
+from tsl_nb.runs.tensors import State, checksum, read_tensors, write_tensors
 from tsl_nb.training.register import Config, build_model
 
 FORMAT = 3  # older ones open through `migrate`; format 1 has no stamps
 
-
-def checksum(state: dict[str, Tensor], words: list[str]) -> str:
-    total = zlib.crc32("\n".join(words).encode())
-    for name in sorted(state):
-        total = zlib.crc32(state[name].numpy().tobytes(), total)
-    return str(total)
-
-
-def write_tensors(
-    path: Path, state: dict[str, Tensor], words: list[str], **notes: str
-) -> None:
-    """Save tensors, with a checksum that covers `words` too."""
-    state = {
-        k: v.detach().cpu().contiguous().clone() for k, v in state.items()
-    }
-    with atomic(path) as file:
-        file.write(save(state, notes | {"checksum": checksum(state, words)}))
+CONFIG = "config.json"
+WORDS = "words.json"
+WEIGHTS = "model.safetensors"
+HISTORY = "history.json"
+PREDICTIONS = "predictions.jsonl"
+METRICS = "metrics.json"
+REPORT = "report.json"  # written last, with the checksums of the results
 
 
-def read_tensors(path: Path) -> tuple[dict[str, Tensor], dict[str, str]]:
-    """A file's tensors and its notes."""
-    with reading(str(path)), safe_open(path, "pt") as file:
-        names = file.keys()
-        return {
-            k: file.get_tensor(k).clone() for k in names
-        }, file.metadata() or {}
+def file_checksum(path: Path) -> int:
+    total = 0
+    with opened(path) as file:
+        while block := file.read(2**20):
+            total = zlib.crc32(block, total)
+    return total
+
+
+def read_shaped(path: Path, kind: type, *keys: str) -> Any:
+    """A JSON list or object, which has these `keys`."""
+    value = read_json(path)
+    if not (isinstance(value, kind) and all(key in value for key in keys)):  # type: ignore[operator]
+        raise InputError(f"{path}: is damaged")
+    return value
+
+
+def read_words(folder: Path) -> list[str]:
+    words = read_json(folder / WORDS)
+    if isinstance(words, list) and all(isinstance(w, str) for w in words):
+        return words
+    raise InputError(f"{folder / WORDS}: is not a list of words")
+
+
+def versions() -> dict[str, str]:
+    found = {"python": platform.python_version()}
+    for package in ("tsl_nb", "torch", "numpy", "safetensors"):
+        with suppress(ModuleNotFoundError):
+            found[package] = version(package)
+    return found
 
 
 @dataclass(frozen=True)
@@ -61,98 +85,155 @@ class Run:
     extractor: dict[str, Any]
     text_encoder: dict[str, Any]  # its name and fingerprint, or nothing
     stamps: dict[str, str] = field(default_factory=dict)  # of data and code
+    rate: float | None = None  # rows a second in the training features
 
     def save_description(self) -> None:
-        packages = ("tsl_nb", "torch", "numpy", "safetensors")
-        versions = {"python": platform.python_version()}
-        for package in packages:
-            with suppress(ModuleNotFoundError):
-                versions[package] = version(package)
+        """Write what the run is: `config.json` and the vocabulary."""
+        folder = self.folder
         description = {
             "format": FORMAT,
-            "settings": self.config.model_dump(),
+            "settings": settings_for_file(self.config.model_dump(), folder),
             "inputs": asdict(self.inputs),
-            "extractor": self.extractor,
-            "text_encoder": self.text_encoder,
+            "rows_per_second": self.rate,
+            "extractor": model_for_file(self.extractor, folder),
+            "text_encoder": model_for_file(self.text_encoder, folder),
             "stamps": self.stamps,
-            "versions": versions,
+            "versions": versions(),
         }
-        write_json(self.folder / "config.json", description)
-        write_json(self.folder / "words.json", self.vocabulary.words)
+        write_json(folder / CONFIG, description)
+        write_json(folder / WORDS, self.vocabulary.words)
 
     def save_weights(self, model: Model) -> None:
-        path = self.folder / "model.safetensors"
+        path = self.folder / WEIGHTS
         write_tensors(path, model.state_dict(), self.vocabulary.words)
+
+    def save_report(self, report: dict[str, Any]) -> None:
+        """Write the report, and with it declare the other results whole."""
+        sums = {
+            name: file_checksum(self.folder / name)
+            for name in (WEIGHTS, HISTORY, PREDICTIONS, METRICS)
+            if (self.folder / name).exists()
+        }
+        write_json(self.folder / REPORT, report | {"checksums": sums})
+
+    def read_weights(self) -> State:
+        path = self.folder / WEIGHTS
+        if not path.exists():
+            begun = (self.folder / HISTORY).exists()
+            hint = "Train the run again" if begun else "No epoch has finished"
+            raise InputError(f"{path}: is missing. {hint}")
+        state, notes = read_tensors(path)
+        if notes.get("checksum") != checksum(state, self.vocabulary.words):
+            raise InputError(f"{path}: it or {WORDS} is damaged")
+        return state
 
     def load_model(self) -> Model:
         """The saved model, on the CPU and in evaluation mode."""
-        path = self.folder / "model.safetensors"
-        if not path.exists():
-            raise InputError(
-                f"{path}: is missing. Did the first epoch finish?"
-            )
-        state, notes = read_tensors(path)
-        if notes.get("checksum") != checksum(state, self.vocabulary.words):
-            raise InputError(f"{path}: it or words.json is damaged")
+        state = self.read_weights()
         try:
             # Shapes only: no memory, and no random draws.
             with torch.device("meta"):
                 model = build_model(self.config, self.inputs)
             model.load_state_dict(state, assign=True)
         except RuntimeError, TypeError, ValueError:
-            raise InputError(f"{path}: does not fit config.json") from None
+            raise InputError(
+                f"{self.folder / WEIGHTS}: does not fit {CONFIG}"
+            ) from None
         return model.eval()
 
     @property
-    def finished(self) -> bool:
-        return (self.folder / "metrics.json").exists()
-
-    @property
     def metrics(self) -> Any:
-        return read_json(self.folder / "metrics.json")
+        return read_shaped(self.folder / METRICS, dict, "val")
 
     @property
     def history(self) -> Any:
-        return read_json(self.folder / "history.json")
+        return read_shaped(self.folder / HISTORY, list)
 
     @property
     def report(self) -> Any:
-        return read_json(self.folder / "report.json")
+        return read_shaped(self.folder / REPORT, dict, "data", "examples")
+
+    @property
+    def finished(self) -> bool:
+        """Whether the weights and all the results are there, and whole."""
+        return not self.faults
+
+    @property
+    def faults(self) -> dict[str, str]:
+        """The files of a finished run that are "missing" or "damaged".
+
+        Up to format 2 a report has no checksums, and a result counts as whole
+        if it can be read.
+        """
+        sums, folder = {}, self.folder
+        with suppress(InputError, TypeError, ValueError):
+            sums = dict(self.report.get("checksums", {}))
+        is_whole: dict[str, Callable[[], object]] = {
+            WORDS: lambda: read_words(folder) == self.vocabulary.words,
+            WEIGHTS: self.read_weights,
+            HISTORY: lambda: len(self.history) == self.config.epochs,
+            METRICS: lambda: self.metrics,
+            REPORT: lambda: self.report,
+        }
+        with suppress(InputError):
+            if PREDICTIONS in sums or "test" in self.metrics:
+                lines = read_json_lines(folder / PREDICTIONS)
+                is_whole[PREDICTIONS] = lambda: (
+                    {type(x) for _, x in lines} == {dict}
+                )
+
+        def passes(name: str) -> bool:
+            with suppress(InputError):
+                if name in sums and file_checksum(folder / name) != sums[name]:
+                    return False
+                return bool(is_whole[name]())
+            return False
+
+        return {
+            name: "damaged" if (folder / name).exists() else "missing"
+            for name in is_whole
+            if not passes(name)
+        }
+
+
+def from_description(saved: Any, folder: Path) -> Run:
+    if saved["format"] > FORMAT:
+        raise InputError(
+            f"has format {saved['format']}, from a newer version of tsl_nb; "
+            f"this one reads up to {FORMAT}. Upgrade tsl_nb"
+        )
+    settings = migrate(saved["settings"], saved["format"])
+    if saved["format"] >= 3:  # before, paths were stored as they were typed
+        settings = settings_from_file(settings, folder)
+    rate = saved.get("rows_per_second")
+    return Run(
+        folder,
+        validate(settings),
+        Inputs(**saved["inputs"]),
+        Vocabulary([]),
+        model_from_file(dict(saved["extractor"]), folder),
+        model_from_file(dict(saved["text_encoder"]), folder),
+        dict(saved.get("stamps", {})),
+        float(rate) if rate else None,
+    )
 
 
 def read_description(folder: Path) -> Run:
     """What `config.json` says: a run without its vocabulary."""
-    path = folder / "config.json"
+    path = folder / CONFIG
     if not path.is_file():
-        raise InputError(
-            f"{folder}: is not a run folder: it has no config.json"
-        )
+        raise InputError(f"{folder}: is not a run folder: it has no {CONFIG}")
     saved = read_json(path)
     try:
-        if saved["format"] > FORMAT:
-            raise InputError(
-                f"has format {saved['format']}, from a newer version of tsl_nb; "
-                f"this one reads up to {FORMAT}. Upgrade tsl_nb"
-            )
-        config, inputs = (
-            validate(migrate(saved["settings"], saved["format"])),
-            Inputs(**saved["inputs"]),
-        )
-        pretrained = dict(saved["extractor"]), dict(saved["text_encoder"])
-        stamps = dict(saved.get("stamps", {}))
+        return from_description(saved, folder)
     except InputError as error:
         raise InputError(f"{path}: {error}") from None
     except (KeyError, TypeError, ValueError, AttributeError) as error:
         raise InputError(f"{path}: is damaged ({error!r})") from None
-    return Run(folder, config, inputs, Vocabulary([]), *pretrained, stamps)
 
 
 def open_run(folder: str | Path) -> Run:
     """The run that was saved in `folder`."""
-    folder = Path(folder).expanduser()
-    run, words = read_description(folder), read_json(folder / "words.json")
-    if not (
-        isinstance(words, list) and all(isinstance(w, str) for w in words)
-    ):
-        raise InputError(f"{folder / 'words.json'}: is not a list of words")
-    return replace(run, vocabulary=Vocabulary(words, run.config.max_words))
+    run = read_description(Path(folder).expanduser())
+    words = Vocabulary(read_words(run.folder), run.config.max_words)
+    return replace(run, vocabulary=words)

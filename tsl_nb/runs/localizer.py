@@ -1,9 +1,15 @@
+"""A trained model, as a program asks it.
+
+`Localizer` opens a run folder, checks what a user hands it, and calls the
+predictor. There is an answer even when nothing in the video matches: scores
+order the answers to one sentence, and are not the probability that it happens.
+"""
+
 import math
 import numbers
-from collections import defaultdict
+import re
 from collections.abc import Sequence
-from functools import partial
-from itertools import batched
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -13,19 +19,21 @@ import torch
 from tsl_nb.base.devices import pick_device
 from tsl_nb.base.errors import InputError
 from tsl_nb.data.features import (
-    Store,
     as_features,
     extractor_of,
     read_feature_file,
     refuse_other_extractor,
 )
-from tsl_nb.data.records import Findings
-from tsl_nb.data.towers import FrozenText, open_towers
-from tsl_nb.data.words import Vocabulary
-from tsl_nb.data.workspace import progress
+from tsl_nb.data.impossible import (
+    refuse_impossible_duration,
+    refuse_impossible_features,
+)
+from tsl_nb.data.places import is_place
+from tsl_nb.data.towers import FrozenText, stored_text
+from tsl_nb.data.words import UNKNOWN, Vocabulary, tokenize
+from tsl_nb.encoders.video import Normaliser
 from tsl_nb.runs.folders import Run, open_run
 from tsl_nb.task.batches import Examples
-from tsl_nb.task.labels import Record
 from tsl_nb.task.spans import Array
 from tsl_nb.training.predictor import Moment, predict
 
@@ -33,6 +41,45 @@ from tsl_nb.training.predictor import Moment, predict
 def check_top_k(top_k: Any) -> None:
     if not (isinstance(top_k, numbers.Integral) and 0 < int(top_k) <= 1000):
         raise InputError(f"top_k must be from 1 to 1000, not {top_k!r}")
+
+
+def rate_of(run: Run) -> float | None:
+    """The rows a second of a run's training features.
+
+    Up to format 2 it was not stored, and comes from the best trace that is left.
+    """
+    if run.rate:
+        return run.rate
+    if "fingerprint" in run.extractor and run.extractor.get("fps"):
+        return float(run.extractor["fps"])
+    # A recipe's clips are a typical video's rows, or else 32, and its window is
+    # that video's length. A window that the user chose has no `window_above`.
+    config = run.config
+    rows, seconds = min(config.clips, 32), config.window
+    with suppress(InputError, TypeError):
+        report = "\n".join(run.report["data"])
+        if found := re.search(r"about (\d[\d.e+-]*) rows a second", report):
+            return float(found[1])
+        if found := re.search(r"pooled to (\d+) rows a video", report):
+            rows, seconds = int(found[1]), config.window_above
+    return rows / seconds if seconds and config.window_above else None
+
+
+def open_text(
+    run: Run, device: torch.device, moved_to: str | Path | None
+) -> Vocabulary | FrozenText:
+    """What turns sentences into the model's input."""
+    if not run.text_encoder:
+        return run.vocabulary
+    name = str(run.text_encoder.get("name"))
+    if not moved_to and is_place(name) and not Path(name).is_dir():
+        raise InputError(
+            f"{run.folder}: its text encoder is not at {name}. Say where it "
+            "is with text_encoder"
+        )
+    return stored_text(
+        run.text_encoder, device, run.config.max_words, moved_to
+    )
 
 
 class Localizer:
@@ -44,14 +91,10 @@ class Localizer:
         device: torch.device,
         text_encoder: str | Path | None = None,
     ) -> None:
-        self.run, self.model = run, run.load_model().to(device)
-        self.text: Vocabulary | FrozenText = run.vocabulary
-        if known := run.text_encoder:
-            name = text_encoder or str(known.get("name"))
-            fingerprint = known.get("fingerprint")
-            self.text = FrozenText(
-                open_towers(name, device, fingerprint), run.config.max_words
-            )
+        self.run = run
+        self.model = run.load_model().to(device)
+        self.text = open_text(run, device, text_encoder)
+        self.rate = rate_of(run)
 
     @classmethod
     def load(
@@ -87,85 +130,69 @@ class Localizer:
             self.check_extractor(extractor_of(Path(features).parent), place)
             features = read_feature_file(Path(features))
         else:
-            place, features = "features", as_features(features, "features")
-        clips = self.clips_of(features, float(duration), place)
-        sentences = (
-            [sentences] if isinstance(sentences, str) else list(sentences)
+            place = "features"
+            features = as_features(features, place)
+        self.check_features(features, place)
+        refuse_impossible_duration(len(features), duration, place, self.rate)
+        asked = [sentences] if isinstance(sentences, str) else list(sentences)
+        for number, sentence in enumerate(asked, start=1):
+            self.check_sentence(sentence, f"sentence {number}")
+        examples = Examples(
+            self.clips_of(features, float(duration)),
+            np.zeros(len(asked), int),
+            self.text.encode(asked),
+            original=lambda _: features,
         )
-        video = np.zeros(len(sentences), int)
-        words = self.text.encode(sentences)
-        examples = Examples(clips, video, words, original=lambda _: features)
-        durations = np.full(len(sentences), float(duration))
+        durations = np.full(len(asked), float(duration))
         return predict(self.model, self.run.config, examples, durations, top_k)
 
-    def clips_of(self, features: Array, duration: float, place: str) -> Array:
-        """Features as the model's windows of clips, if they have its width."""
-        if features.shape[1] != self.run.inputs.feature_width:
+    def clips_of(self, features: Array, duration: float) -> Array:
+        """Features as the model's windows of clips."""
+        config = self.run.config
+        return config.windowing.cut(features, duration, config.clips)
+
+    def check_sentence(self, sentence: str, place: str) -> None:
+        """Stop if the model would see no word that it knows, and merely guess."""
+        if isinstance(self.text, FrozenText):
+            self.text.check(sentence, place)
+            return
+        words = tokenize(sentence, place)[: self.text.max_words]
+        if all(self.text.numbers.get(w, UNKNOWN) == UNKNOWN for w in words):
             raise InputError(
-                f"{place}: {features.shape[1]} wide, but {self.run.folder} was "
-                f"trained on features {self.run.inputs.feature_width} wide"
+                f"{place}: {self.run.folder} knows no word of "
+                f"{sentence!r:.60}. Use words of its training sentences"
             )
-        return self.run.config.windowing.cut(
-            features, duration, self.run.config.clips
-        )
 
     def check_extractor(self, extractor: dict[str, Any], place: str) -> None:
         """Stop if features are known to come from another extractor."""
         whose = f"{self.run.folder} was trained"
         refuse_other_extractor(extractor, self.run.extractor, place, whose)
 
-
-def locate_all(
-    localizer: Localizer,
-    records: list[Record],
-    store: Store,
-    findings: Findings,
-) -> list[list[Moment]]:
-    """Five moments for each record whose video is in the store."""
-    localizer.check_extractor(store.extractor, store.source)
-    rows_of: dict[tuple[str, float], list[int]] = defaultdict(list)
-    for row, r in enumerate(store.with_durations(records)):
-        if r.key not in store:
-            findings.add(
-                "missing", "sentences whose video has no features", r.place
+    def check_features(self, features: Array, place: str) -> None:
+        """Stop unless these can be a video's features, of the kind trained on."""
+        width = self.run.inputs.feature_width
+        swapped = "Time and width seem swapped: save it as (time, width)"
+        if features.shape[1] != width:
+            raise InputError(
+                f"{place}: {features.shape[1]} wide, but {self.run.folder} was "
+                f"trained on features {width} wide"
+                + (f". {swapped}" if len(features) == width else "")
             )
-        elif not r.duration:
-            raise InputError(f"{r.place}: video {r.video} has no duration")
-        else:
-            rows_of[r.key, r.duration].append(row)
-    if not rows_of:
-        raise InputError(
-            f"{store.source}: has none of the videos, such as {records[0].video}"
-        )
-
-    def read_row(keys: dict[int, str], row: int) -> Array:
-        return store.read(keys[row])
-
-    keys, run = sorted(rows_of), localizer.run
-    answers: list[list[Moment]] = [[] for _ in records]
-    groups = list(batched(keys, 32))
-    for some in progress(groups, "predicting", len(groups)):
-        clips = [
-            localizer.clips_of(
-                store.read(k), seconds, f"{store.source}, video {k}"
-            )
-            for k, seconds in some
-        ]
-        first = np.cumsum([0, *map(len, clips)])
-        video, rows = np.array(
-            [(v, row) for v, k in enumerate(some) for row in rows_of[k]]
-        ).T
-        words = localizer.text.encode([records[row].sentence for row in rows])
-        durations = np.array([seconds for _, seconds in some])[video]
-        whole = dict(zip(first.tolist(), (key for key, _ in some)))
-        examples = Examples(
-            np.concatenate(clips),
-            first[video],
-            words,
-            original=partial(read_row, whole),
-        )
-        for row, found in zip(
-            rows, predict(localizer.model, run.config, examples, durations)
+        refuse_impossible_features(features, place)
+        # In a square, only the values can tell.
+        is_square = len(features) == width
+        if is_square and self.oddness(features) > 10 * self.oddness(
+            features.T
         ):
-            answers[row] = found
-    return answers
+            raise InputError(
+                f"{place}: is like the training features only when "
+                f"transposed. {swapped}"
+            )
+
+    def oddness(self, features: Array) -> float:
+        """The features' mean square, in units of the training features' spread."""
+        part = next(
+            p for p in self.model.modules() if isinstance(p, Normaliser)
+        )
+        mean, scale = part.mean.cpu().numpy(), part.scale.cpu().numpy()
+        return max(1.0, float(np.square((features - mean) * scale).mean()))

@@ -1,17 +1,22 @@
+"""Prediction files, and the one evaluator that marks anyone's answers.
+
+The format is Moment-DETR's and Lighthouse's: JSON Lines, a line for each
+sentence, with windows in seconds and the best first. The same evaluator serves
+files and the training loop. None of this needs torch.
+"""
+
 import json
 import re
-from collections import Counter
 from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from tsl_nb.base.errors import InputError
-from tsl_nb.base.ids import video_key
 from tsl_nb.data.annotations import as_id, as_number, fields
-from tsl_nb.data.files import read_json, read_json_lines, read_text
-from tsl_nb.data.records import Findings
+from tsl_nb.data.files import opened, read_json, read_json_lines
 from tsl_nb.task.labels import Record, Windows
 from tsl_nb.task.metrics import (
     RANKS,
@@ -22,46 +27,36 @@ from tsl_nb.task.metrics import (
 )
 from tsl_nb.task.spans import Array
 
+WINDOWS = "pred_relevant_windows"
+
+
+def prediction_line(record: Record, windows: Windows) -> str:
+    """One line of a prediction file."""
+    about = {"qid": record.qid, "vid": record.video, "query": record.sentence}
+    return json.dumps(about | {WINDOWS: windows}) + "\n"
+
 
 def prediction_lines(
     records: Sequence[Record], answers: Sequence[Windows]
 ) -> str:
     """The text of a prediction file."""
-    lines = (
-        {
-            "qid": r.qid,
-            "vid": r.video,
-            "query": r.sentence,
-            "pred_relevant_windows": windows,
-        }
-        for r, windows in zip(records, answers, strict=True)
-    )
-    return "".join(json.dumps(line) + "\n" for line in lines)
+    pairs = zip(records, answers, strict=True)
+    return "".join(prediction_line(*pair) for pair in pairs)
 
 
-def challenge_lines(
-    path: Path, records: list[Record]
-) -> Iterator[tuple[str, Any]]:
-    """A file of `results`, as if it were JSON Lines."""
-    seen: Counter[str] = Counter()
-    qids = {}
-    for r in records:
-        qids[f"{r.key}-{seen[r.key]}"] = r.qid
-        seen[r.key] += 1
-    results = fields(read_json(path), str(path), "results")["results"]
-    for name, found in results.items():
-        place = f"{path}, {name}"
-        video, _, number = name.rpartition("-")
-        if not isinstance(found, list):
-            raise InputError(f"{place}: expected a list of timestamps")
-        windows = [
-            fields(f, place, "timestamp")["timestamp"] for f in found[:5]
-        ]
-        qid = qids.get(f"{video_key(video)}-{number}", name)
-        yield place, {"qid": qid, "pred_relevant_windows": windows}
+@dataclass(frozen=True)
+class Prediction:
+    """Some windows, and whatever their file says of what they answer."""
+
+    windows: list[list[float]]
+    place: str
+    qid: str | None = None
+    video: str | None = None
+    sentence: str | None = None
+    number: int | None = None  # among the video's sentences, from 0
 
 
-def as_windows(value: Any, place: str) -> Windows:
+def as_windows(value: Any, place: str) -> list[list[float]]:
     """Rows of `[start, end]` or `[start, end, score]`."""
     if not isinstance(value, list) or not all(
         isinstance(row, list) and len(row) in (2, 3) for row in value
@@ -70,47 +65,58 @@ def as_windows(value: Any, place: str) -> Windows:
     return [[as_number(number, place) for number in row] for row in value]
 
 
-def read_predictions(
-    path: Path, records: list[Record], findings: Findings
-) -> list[Windows]:
-    """The answers for each record; none where the file has none."""
-    text = read_text(path)
-    if re.search(r'"results"\s*:\s*\{', text):
-        lines = challenge_lines(path, records)
-    elif text.lstrip().startswith("["):
-        lines = (
-            (f"{path}, item {i}", x) for i, x in enumerate(read_json(path), 1)
-        )
+def text_of(entry: dict[str, Any], *names: str) -> str | None:
+    """The first of these fields that is there, as text."""
+    values = (entry.get(name) for name in names)
+    given = (
+        str(as_id(value)).strip() for value in values if value is not None
+    )
+    return next(filter(None, given), None)
+
+
+def as_prediction(line: Any, place: str) -> Prediction:
+    entry = fields(line, place, WINDOWS)
+    return Prediction(
+        as_windows(entry[WINDOWS], place),
+        place,
+        text_of(entry, "qid"),
+        text_of(entry, "vid", "video"),
+        text_of(entry, "query", "sentence"),
+    )
+
+
+def challenge_predictions(path: Path) -> Iterator[Prediction]:
+    """The format of ActivityNet's challenge, as CBP released its predictions.
+
+    It is `{"results": {"VIDEO-N": [{"timestamp": [start, end]}, ...]}}`.
+    """
+    results = fields(read_json(path), str(path), "results")["results"]
+    if not isinstance(results, dict):
+        raise InputError(f"{path}: 'results' must be an object")
+    for name, found in results.items():
+        place = f"{path}, {name}"
+        if not isinstance(found, list):
+            raise InputError(f"{place}: expected a list of timestamps")
+        entries = [fields(f, place, "timestamp") for f in found[: max(RANKS)]]
+        windows = as_windows([entry["timestamp"] for entry in entries], place)
+        if key := re.fullmatch(r"(.+)-([0-9]{1,9})", name):
+            yield Prediction(windows, place, name, key[1], None, int(key[2]))
+        else:
+            yield Prediction(windows, place, name)
+
+
+def read_predictions(path: Path) -> Iterator[Prediction]:
+    """The predictions in JSON Lines, in a JSON list of them, or in `results`."""
+    with opened(path) as file:
+        start = file.read(2**16).removeprefix(b"\xef\xbb\xbf").lstrip()
+    if re.search(rb'"results"\s*:\s*\{', start, re.IGNORECASE):
+        yield from challenge_predictions(path)
+    elif start.startswith(b"["):
+        for number, item in enumerate(read_json(path), start=1):
+            yield as_prediction(item, f"{path}, item {number}")
     else:
-        lines = read_json_lines(path)
-    by_qid = {str(r.qid): r for r in records}
-    answers: dict[str, Windows] = {}
-    for place, line in lines:
-        line = fields(line, place, "qid", "pred_relevant_windows")
-        qid = str(as_id(line["qid"]))
-        if qid not in by_qid:
-            findings.add(
-                "warning", "predictions for unknown qids, ignored", place
-            )
-            continue
-        record = by_qid[qid]
-        if qid in answers:
-            raise InputError(f"{place}: a second prediction for qid {qid}")
-        if video_key(str(as_id(line.get("vid", record.video)))) != record.key:
-            raise InputError(
-                f"{place}: qid {qid} is about video {line['vid']} here, but "
-                f"about {record.video} in {record.place}"
-            )
-        answers[qid] = as_windows(line["pred_relevant_windows"], place)
-        scores = [row[2] for row in answers[qid] if len(row) == 3]
-        if scores != sorted(scores, reverse=True):
-            what = "windows not in order of score, taken as listed"
-            findings.add("warning", what, place)
-    for qid, record in by_qid.items():
-        if not answers.get(qid):
-            what = "sentences with no prediction, counted as misses"
-            findings.add("missing", what, f"qid {record.qid}")
-    return [answers.get(qid, []) for qid in by_qid]
+        for place, line in read_json_lines(path):
+            yield as_prediction(line, place)
 
 
 def evaluate(
@@ -119,7 +125,10 @@ def evaluate(
     rule: Rule = "strict",
     clips: int = 200,
 ) -> tuple[Array, list[Record]]:
-    """The marks of the records that have true spans, and those records."""
+    """The marks of the records that have true spans, and those records.
+
+    Every one of them counts: no answer is a miss.
+    """
     marked = [r for r in records if r.spans]
     given = pad_spans(
         [a for r, a in zip(records, answers) if r.spans], max(RANKS)
@@ -132,7 +141,6 @@ def evaluate(
                 f"{lacking[0].place}: the rule 'clips' needs a duration"
             )
         duration = np.array([r.duration for r in marked])[:, None, None]
-        given, truths = (
-            whole_clips(s, duration, clips) for s in (given, truths)
-        )
+        given = whole_clips(given, duration, clips)
+        truths = whole_clips(truths, duration, clips)
     return mark_answers(given, truths, rule), marked

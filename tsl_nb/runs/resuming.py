@@ -1,27 +1,46 @@
+"""Claiming a folder, and going on after a crash.
+
+A lock keeps a second writer out, stamps keep another run out, and one atomic
+file, the checkpoint, says how far training got. On a CPU with the same number
+of threads, a resumed run ends with the very weights that it would have had.
+"""
+
 import itertools
 import json
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
+from dataclasses import replace
 from datetime import datetime
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal
 
 from filelock import FileLock, Timeout
-from torch import Tensor
 
 from tsl_nb.base.errors import InputError
+from tsl_nb.data.benchmarks import built_in
 from tsl_nb.data.files import write_json
+from tsl_nb.data.places import unnamed
 from tsl_nb.data.workspace import say, workspace
 from tsl_nb.runs.folders import (
+    CONFIG,
+    HISTORY,
+    METRICS,
+    REPORT,
+    WEIGHTS,
+    WORDS,
     Run,
-    checksum,
     read_description,
-    read_tensors,
-    write_tensors,
 )
+from tsl_nb.runs.settings import NAMES_OR_PATHS
+from tsl_nb.runs.tensors import State, checksum, read_tensors, write_tensors
 from tsl_nb.training.register import Config
 
-LOCK, CHECKPOINT = ".lock", "checkpoint.safetensors"
+LOCK = ".lock"
+CHECKPOINT = "checkpoint.safetensors"
+PLACES = {*NAMES_OR_PATHS, "device"}  # settings that only say where
+
+type History = list[dict[str, Any]]
+type Work = Literal["train", "score", "nothing"]
 
 
 def in_use(folder: Path, why: str) -> InputError:
@@ -33,13 +52,13 @@ def in_use(folder: Path, why: str) -> InputError:
 
 def check_folder(folder: Path) -> None:
     """Stop unless `folder` is absent, empty, or holds a run."""
-    if (folder / "config.json").is_file():
+    if (folder / CONFIG).is_file():
         read_description(folder)
     elif folder.exists() and not (
         folder.is_dir()
         and all(
-            p.name == LOCK or p.match("config.json.*.part")
-            for p in folder.iterdir()
+            path.name == LOCK or path.match(f"{CONFIG}.*.part")
+            for path in folder.iterdir()
         )
     ):
         raise in_use(folder, "is in use")
@@ -47,7 +66,11 @@ def check_folder(folder: Path) -> None:
 
 @contextmanager
 def locked(folder: Path) -> Iterator[None]:
-    """Be the only process that writes to `folder`."""
+    """Be the only process that writes to `folder`.
+
+    A flag in a file would outlive a crash. A lock from the operating system
+    dies with its process, so a folder is never stuck.
+    """
     folder.mkdir(parents=True, exist_ok=True)
     try:
         held = FileLock(folder / LOCK).acquire(timeout=0)
@@ -61,61 +84,101 @@ def locked(folder: Path) -> Iterator[None]:
 
 def new_folder(config: Config) -> Path:
     """A new folder among the workspace's runs."""
-    data = Path(config.dataset).absolute().name
+    runs, path = workspace().runs, Path(config.dataset).expanduser().absolute()
+    data = built_in(config.dataset) or unnamed(path.name, path)
     name = f"{config.model}-{data}-{datetime.now():%Y%m%d-%H%M%S}"
     for suffix in itertools.chain([""], (f"-{n}" for n in itertools.count(2))):
+        folder = runs / f"{name}{suffix}"
         with suppress(FileExistsError):
-            (folder := workspace().runs / f"{name}{suffix}").mkdir(
-                parents=True
-            )
+            folder.mkdir(parents=True)
             return folder
-        if not workspace().runs.is_dir():
+        if not runs.is_dir():
             break
-    raise InputError(f"{workspace().runs}: is not a folder")
+    raise InputError(f"{runs}: is not a folder")
 
 
-PLACES = {"dataset", "features", "word_vectors", "text_encoder", "device"}
+def refuse_another_run(old: Run, run: Run) -> None:
+    """Stop unless the two have the same settings and data.
 
-
-def adopt(run: Run) -> None:
-    """Make `run.folder` hold this run: as a new one, or as the one that is there."""
-    if not (run.folder / "config.json").exists():
-        run.save_description()
-    old = read_description(run.folder)
+    Data are compared by a stamp of their contents, so they may move.
+    """
     theirs, ours = (r.config.model_dump(exclude=PLACES) for r in (old, run))
     for name in ("model", *ours):
         if theirs[name] != ours[name]:
             why = f"holds a run with {name} {theirs[name]}, not {ours[name]}"
             raise in_use(run.folder, why)
     if "data" not in old.stamps:
-        raise in_use(
-            run.folder, "holds a run from version 0.1, which cannot be resumed"
-        )
+        why = "holds a run from version 0.1, which cannot be resumed"
+        raise in_use(run.folder, why)
     if old.stamps["data"] != run.stamps["data"]:
         raise in_use(run.folder, "holds a run on other data")
-    if old.stamps.get("code") != run.stamps["code"]:
-        if old.finished:
-            raise in_use(run.folder, "holds a finished run from other code")
-        say(f"warning  {run.folder} was begun by another version of the code")
+
+
+def work_left(run: Run, same_code: bool) -> Work:
+    """What it takes to make a run whole, where that harms no sound weights.
+
+    Days of training should not be lost to an upgrade, so an unfinished run may
+    go on under other code. A finished one is never passed off as its work.
+    """
+    folder, faults = run.folder, run.faults
+    harm = ", ".join(f"{name} is {fault}" for name, fault in faults.items())
+    begun = faults.get(HISTORY) != "missing"
+    scored = (folder / METRICS).exists() or (folder / REPORT).exists()
+    if faults and ((folder / CHECKPOINT).exists() or not (begun or scored)):
+        if not same_code:
+            say(f"warning  {folder} was begun by another version of the code")
+        return "train"
+    if not same_code:
+        which = f"run whose {harm}," if faults else "finished run"
+        raise in_use(folder, f"holds a {which} from other code")
+    if not faults:
+        return "nothing"
+    if WEIGHTS in faults:
+        say(f"warning  {folder}: {harm}. Training again")
+        return "train"
+    if HISTORY in faults:
+        lost = (
+            f"a run whose {harm}" if scored else f"a run with no {CHECKPOINT}"
+        )
+        raise in_use(folder, f"holds the weights of {lost}")
+    say(f"warning  {folder}: {harm}. Scoring again")
+    return "score"
+
+
+def adopt(run: Run) -> Work:
+    """Make `run.folder` hold this run: as a new one, or as the one that is there."""
+    if not (run.folder / CONFIG).exists():
+        run.save_description()
+    old = read_description(run.folder)
+    refuse_another_run(old, run)
+    if WORDS in run.faults:  # the data's stamp vouches for the words
+        write_json(run.folder / WORDS, run.vocabulary.words)
+    work = work_left(run, old.stamps.get("code") == run.stamps["code"])
     for draft in run.folder.glob("*.????????.part"):  # from a killed write
         draft.unlink()
-    if not (run.folder / "words.json").exists():
-        write_json(run.folder / "words.json", run.vocabulary.words)
+    return work
 
 
-type History = list[dict[str, Any]]
+def describe_again(run: Run) -> None:
+    """Write `config.json` anew: it may predate the format, or the data's last move.
+
+    It keeps the stamp of the code that began the run.
+    """
+    replace(run, stamps=read_description(run.folder).stamps).save_description()
 
 
-def save_checkpoint(
-    run: Run, state: dict[str, Tensor], history: History
-) -> None:
+def save_checkpoint(run: Run, state: State, history: History) -> None:
+    """An epoch has happened once the checkpoint says so."""
     text = json.dumps(history)
     write_tensors(run.folder / CHECKPOINT, state, [text], history=text)
     publish(run, state, history)
 
 
-def publish(run: Run, state: dict[str, Tensor], history: History) -> None:
-    """Write the files that follow from a checkpoint."""
+def publish(run: Run, state: State, history: History) -> None:
+    """Write the files that follow from a checkpoint.
+
+    They are written again on resuming, so a kill between writes does no harm.
+    """
     if history[-1]["best"]:
         weights = {
             key.removeprefix(part): value
@@ -123,22 +186,24 @@ def publish(run: Run, state: dict[str, Tensor], history: History) -> None:
             for key, value in state.items()
             if key.startswith(part)
         }
-        write_tensors(
-            run.folder / "model.safetensors", weights, run.vocabulary.words
-        )
-    write_json(run.folder / "history.json", history)
+        write_tensors(run.folder / WEIGHTS, weights, run.vocabulary.words)
+    write_json(run.folder / HISTORY, history)
 
 
-def load_checkpoint(run: Run) -> tuple[dict[str, Tensor], History]:
-    """The last epoch's state and the history; both empty if there was none."""
+def load_checkpoint(run: Run) -> tuple[State, History]:
+    """The last epoch's state and the history; both empty to start from nothing."""
     path = run.folder / CHECKPOINT
     if not path.exists():
-        if (run.folder / "history.json").exists():
-            raise in_use(run.folder, f"has lost its {CHECKPOINT}")
         return {}, []
     state, notes = read_tensors(path)
     if notes.get("checksum") != checksum(state, [notes.get("history", "")]):
         raise InputError(f"{path}: is damaged")
     history = json.loads(notes["history"])
+    if not history[-1]["best"]:
+        try:
+            run.read_weights()
+        except InputError:  # they were the only copy of an earlier epoch
+            say(f"warning  {run.folder} has lost its weights. Training again")
+            return {}, []
     publish(run, state, history)
     return state, history

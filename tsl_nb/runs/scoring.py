@@ -1,3 +1,11 @@
+"""Judging a model: its scores, and what to put beside them.
+
+Epochs are chosen on val, never on test, which would turn the luckiest epoch
+into the result. Each final score comes with an interval and three controls: two
+blind baselines, fitted on the training spans and seen by no model, and the
+trained model on shuffled clips.
+"""
+
 from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
@@ -27,9 +35,7 @@ def answer(
         durations = np.array([r.duration for r in some], dtype=float)
         return predict(model, config, corpus.questions(some), durations)
 
-    found = iter(
-        divide(ask, known)
-    )  # among the processes, if there are several
+    found = iter(divide(ask, known))
     return [next(found) if r.key in corpus.rows else [] for r in records]
 
 
@@ -83,6 +89,35 @@ class ShuffledClips:
         return shuffled
 
 
+def shuffled_clips(corpus: Corpus) -> Corpus:
+    """The corpus with each video out of order, for the untrained search too."""
+    mixed = replace(corpus, clips=ShuffledClips(corpus.clips))  # type: ignore[arg-type]
+    if (read := corpus.original) is None:
+        return mixed
+    return replace(
+        mixed,
+        original=lambda row: np.random.default_rng(row).permutation(read(row)),
+    )
+
+
+def extremes(
+    records: list[Record], answers: list[list[Moment]], ious: Array
+) -> list[dict[str, Any]]:
+    """The three best and the three worst of the answers that were given."""
+    order = [i for i in np.argsort(-ious, kind="stable") if answers[i]]
+    return [
+        {
+            "sentence": records[i].sentence,
+            "video": records[i].video,
+            "duration": records[i].duration,
+            "truth": records[i].spans,
+            "answer": answers[i][0][:2],
+            "iou": ious[i],
+        }
+        for i in dict.fromkeys(order[:3] + order[-3:])
+    ]
+
+
 def judge(
     model: Model,
     config: Config,
@@ -90,7 +125,10 @@ def judge(
     splits: dict[str, list[Record]],
     answers: dict[str, list[list[Moment]]],
 ) -> tuple[dict[str, Any], list[dict[str, Any]]]:
-    """A run's metrics, and its three best and three worst answers."""
+    """A run's metrics, and its three best and three worst answers.
+
+    Intervals, controls and examples are for test, or for val if test has no spans.
+    """
     metrics: dict[str, Any] = {
         s: scores_of(splits[s], answers[s]) for s in answers
     }
@@ -101,39 +139,17 @@ def judge(
         return metrics, []
     records = splits[split]
     marks, marked = evaluate(records, answers[split])
-    mixed = replace(corpus, clips=ShuffledClips(corpus.clips))  # type: ignore[arg-type]
-    if read := corpus.original:
-        mixed = replace(
-            mixed,
-            original=lambda row: np.random.default_rng(row).permutation(
-                read(row)
-            ),
-        )
+    shuffled = answer(model, config, shuffled_clips(corpus), records)
+    baselines = blind_scores(splits["train"], records)
     kinds = np.array([r.kind for r in marked])
     metrics |= {
         "detailed": split,
         "interval": intervals(marks, [r.key for r in marked]),
-        "baselines": blind_scores(splits["train"], records)
-        | {
-            "shuffled clips": scores_of(
-                records, answer(model, config, mixed, records)
-            )
-        },
+        "baselines": baselines
+        | {"shuffled clips": scores_of(records, shuffled)},
         "kinds": {
             str(k): summarise(marks[kinds == k]) for k in np.unique(kinds) if k
         },
     }
     found = [a for r, a in zip(records, answers[split]) if r.spans]
-    order = [i for i in np.argsort(-marks[:, -1], kind="stable") if found[i]]
-    examples = [
-        {
-            "sentence": marked[i].sentence,
-            "video": marked[i].video,
-            "duration": marked[i].duration,
-            "truth": marked[i].spans,
-            "answer": found[i][0][:2],
-            "iou": marks[i, -1],
-        }
-        for i in dict.fromkeys(order[:3] + order[-3:])
-    ]
-    return metrics, examples
+    return metrics, extremes(marked, found, marks[:, -1])

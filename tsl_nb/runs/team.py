@@ -1,3 +1,12 @@
+"""Getting several processes together to train one model.
+
+Each holds a copy of the model and takes a share of every batch; torch averages
+their gradients. A launcher such as `torchrun` tells each its rank through the
+environment. A notebook has no launcher, so there the calling process becomes
+rank 0 and starts helpers, which meet it through a file in a private folder.
+With one process, everything here does nothing.
+"""
+
 import atexit
 import os
 import subprocess
@@ -49,12 +58,18 @@ def divide[Item](
 MEETING = "TSL_MEETING"  # the variable that tells a helper where the file is
 
 
+def last_words(log: Path, status: int) -> str:
+    said = log.read_text(errors="replace").strip()
+    return said.rpartition("\n")[2] or f"status {status}"
+
+
 @contextmanager
 def helpers(processes: int, arguments: Sequence[str]) -> Iterator[Any]:
     """Run `tsl ARGUMENTS` as ranks 1 and up, and wait until they are ready."""
     with ExitStack() as stack:
         folder = Path(stack.enter_context(tempfile.TemporaryDirectory()))
-        store, started = FileStore(str(folder / "meeting"), processes), {}
+        store = FileStore(str(folder / "meeting"), processes)
+        started = {}
         threads = torch.get_num_threads()
         stack.callback(torch.set_num_threads, threads)
         torch.set_num_threads(max(1, threads // processes))
@@ -63,9 +78,9 @@ def helpers(processes: int, arguments: Sequence[str]) -> Iterator[Any]:
                 "RANK": number,
                 "LOCAL_RANK": number,
                 "WORLD_SIZE": str(processes),
+                MEETING: str(folder / "meeting"),
+                "OMP_NUM_THREADS": str(torch.get_num_threads()),
             }
-            env |= {MEETING: str(folder / "meeting")}
-            env |= {"OMP_NUM_THREADS": str(torch.get_num_threads())}
             log = stack.enter_context((folder / number).open("w"))
             started[number] = helper = subprocess.Popen(
                 [sys.executable, "-m", "tsl_nb", *arguments],
@@ -78,16 +93,11 @@ def helpers(processes: int, arguments: Sequence[str]) -> Iterator[Any]:
             stack.callback(helper.kill)
 
         def check(wait: float) -> None:
+            """A helper that fails must not leave rank 0 waiting for ever."""
             time.sleep(wait)
             for number, helper in started.items():
                 if helper.poll() is not None:
-                    said = (
-                        (folder / number).read_text(errors="replace").strip()
-                    )
-                    last = (
-                        said.rpartition("\n")[2]
-                        or f"status {helper.returncode}"
-                    )
+                    last = last_words(folder / number, helper.returncode)
                     raise InputError(
                         f"process {number} ended early ({last})"
                     ) from None
@@ -102,7 +112,10 @@ def helpers(processes: int, arguments: Sequence[str]) -> Iterator[Any]:
 
 
 def follow_first() -> None:
-    """In a helper: exit as soon as rank 0 does."""
+    """In a helper: exit as soon as rank 0 does.
+
+    Standard input is a pipe from rank 0, which closes however that dies.
+    """
 
     def watch() -> None:
         os.read(0, 1)

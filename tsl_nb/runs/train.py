@@ -1,3 +1,11 @@
+"""One run, from the settings to the results.
+
+The notebook, the command line and Python all call `train`. It checks the
+settings, then the data, and only then claims a folder, so a mistake leaves
+nothing behind. With several processes all of them train and answer, and rank 0
+alone touches the folder.
+"""
+
 import math
 import time
 from contextlib import ExitStack
@@ -5,18 +13,27 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
+import torch
+
 from tsl_nb.base.devices import gather, pick_device
 from tsl_nb.base.errors import InputError
+from tsl_nb.data.checks import training_rate
 from tsl_nb.data.files import write_json, write_text
+from tsl_nb.data.places import without_places
 from tsl_nb.data.words import Vocabulary
 from tsl_nb.data.workspace import rank, say
-from tsl_nb.runs.folders import Run
+from tsl_nb.encoders.interface import Model
+from tsl_nb.runs.discretion import discreet
+from tsl_nb.runs.folders import METRICS, PREDICTIONS, Run
 from tsl_nb.runs.predictions import prediction_lines
 from tsl_nb.runs.preparing import Job, prepare
 from tsl_nb.runs.resuming import (
     CHECKPOINT,
+    History,
+    Work,
     adopt,
     check_folder,
+    describe_again,
     load_checkpoint,
     locked,
     new_folder,
@@ -29,52 +46,70 @@ from tsl_nb.runs.team import follow_first, launched, share, team
 from tsl_nb.training.loop import Diverged, fit
 from tsl_nb.training.register import label_of
 
+# Val may use only the kind of label that training has. A model that sees no
+# times has nothing to choose by, and keeps its last epoch.
 CHOOSE_BY = {"span": ["mIoU"], "frame": ["frame gain"], "video": []}
+SMALL_VAL = 100  # sentences
+
+
+def count_weights(model: Model) -> int:
+    return sum(weight.numel() for weight in model.parameters())
+
+
+def val_scores(model: Model, job: Job) -> dict[str, float]:
+    """The scores that choose the epoch."""
+    if not (measures := CHOOSE_BY[label_of(job.config)]):
+        return {}
+    answers = answer(model, job.config, job.corpus, job.val)
+    scores = scores_of(job.val, answers)
+    return {measure: scores[measure] for measure in measures}
+
+
+def score_to_beat(history: History, job: Job) -> float:
+    """The best val score among the rivals of the next epoch.
+
+    On a small val split some half-trained epoch nearly always wins by luck, so
+    there only the second half of training competes for the final choice.
+    """
+    half = job.config.epochs // 2
+    if len(job.val) < SMALL_VAL and len(history) >= half:
+        history = history[half:]
+    return max((sum(e["val"].values()) for e in history), default=-math.inf)
+
+
+def epoch_line(entry: dict[str, Any], epochs: int) -> str:
+    scores = (f"  val {by} {score:5.1f}" for by, score in entry["val"].items())
+    return (
+        f"epoch {entry['epoch']:>3}/{epochs}"
+        f"  loss {sum(entry['losses'].values()):7.3f}{''.join(scores)}"
+        f" {'*' if entry['best'] else ' '} {entry['seconds']:5.0f} s"
+    )
 
 
 def run_epochs(run: Run, job: Job) -> None:
-    """Train from the last checkpoint on, and keep the epoch that does best on val."""
-    config = run.config
+    """Train from the last checkpoint on, and keep the epoch that does best on val.
+
+    An interrupted or diverged run still holds its best model so far.
+    """
     state, history = share(({}, []) if rank() else load_checkpoint(run))
     started = time.perf_counter() - (history[-1]["seconds"] if history else 0)
     if history:
         say(f"going on after epoch {len(history)}")
     try:
-        for epoch in fit(job.model, job.lessons, config, state):
-            val = {
-                by: scores_of(
-                    job.val, answer(epoch.model, config, job.corpus, job.val)
-                )[by]
-                for by in CHOOSE_BY[label_of(config)]
+        for epoch in fit(job.model, job.lessons, run.config, state):
+            val = val_scores(epoch.model, job)
+            entry = {
+                "epoch": epoch.number,
+                "losses": epoch.losses,
+                "val": val,
+                "best": sum(val.values()) >= score_to_beat(history, job),
+                "learning_rate": epoch.learning_rate,
+                "seconds": round(time.perf_counter() - started, 1),
             }
-            half = config.epochs // 2
-            rivals = (
-                history[half:]
-                if len(job.val) < 100 and epoch.number > half
-                else history
-            )
-            best = max(
-                (sum(e["val"].values()) for e in rivals), default=-math.inf
-            )
-            history.append(
-                entry := {
-                    "epoch": epoch.number,
-                    "losses": epoch.losses,
-                    "val": val,
-                    "best": sum(val.values()) >= best,
-                    "learning_rate": epoch.learning_rate,
-                    "seconds": round(time.perf_counter() - started, 1),
-                }
-            )
+            history.append(entry)
             if not rank():
                 save_checkpoint(run, epoch.state, history)
-            say(
-                f"epoch {epoch.number:>3}/{config.epochs}  loss {sum(epoch.losses.values()):7.3f}"
-                + "".join(
-                    f"  val {by} {score:5.1f}" for by, score in val.items()
-                )
-                + f"{' *' if entry['best'] else '  '} {entry['seconds']:5.0f} s"
-            )
+            say(epoch_line(entry, run.config.epochs))
     except Diverged as error:
         if not (history or rank()):
             run.save_weights(error.model)
@@ -84,42 +119,62 @@ def run_epochs(run: Run, job: Job) -> None:
 
 
 def conclude(run: Run, job: Job) -> None:
-    """Score the best epoch, and write the results."""
+    """Score the model as it was saved, which is what users get; write the results."""
     config, splits, model = run.config, job.dataset.splits, job.model.eval()
-    model.load_state_dict(
-        share({} if rank() else run.load_model().state_dict())
-    )
+    model.load_state_dict(share({} if rank() else run.read_weights()))
     answers = {
-        s: answer(model, config, job.corpus, splits[s])
-        for s in splits
-        if s != "train"
+        split: answer(model, config, job.corpus, records)
+        for split, records in splits.items()
+        if split != "train"
     }
     metrics, examples = judge(model, config, job.corpus, splits, answers)
     if rank():
         return
+    describe_again(run)
     if "test" in answers:
         lines = prediction_lines(splits["test"], answers["test"])
-        write_text(run.folder / "predictions.jsonl", lines)
-    report = {
-        "data": job.dataset.findings.lines(),
-        "weights": sum(weight.numel() for weight in model.parameters()),
-        "examples": examples,
-    }
-    write_json(run.folder / "report.json", report)
-    write_json(run.folder / "metrics.json", metrics)
+        write_text(run.folder / PREDICTIONS, lines)
+    write_json(run.folder / METRICS, metrics)
+    found = [without_places(line) for line in job.dataset.findings.lines()]
+    run.save_report(
+        {"data": found, "weights": count_weights(model), "examples": examples}
+    )
 
 
 def describe_job(job: Job, folder: Path) -> Run:
     """The run that a job will be."""
-    text, stamps = job.corpus.text, {"data": job.stamp, "code": code_stamp()}
-    words = text if isinstance(text, Vocabulary) else Vocabulary([])
-    pretrained = (
+    text = job.corpus.text
+    return Run(
+        folder,
+        job.config,
+        job.inputs,
+        text if isinstance(text, Vocabulary) else Vocabulary([]),
         job.dataset.store.extractor,
         job.text.towers.identity if job.text else {},
+        {"data": job.stamp, "code": code_stamp(job.config)},
+        training_rate(job.dataset),
     )
-    return Run(folder, job.config, job.inputs, words, *pretrained, stamps)
 
 
+def carry_out(work: Work, run: Run, job: Job, device: torch.device) -> None:
+    """Do what is left of a run."""
+    if work == "nothing":
+        say(f"{run.folder} holds this run, finished")
+        return
+    job.model.to(device)
+    if work == "train":
+        model, processes = run.config.model, run.config.processes
+        where = f"{device} × {processes}" if processes > 1 else device
+        say(
+            *job.dataset.findings.lines(),
+            f"training {model} ({count_weights(job.model):,} weights) "
+            f"on {where}, in {run.folder}",
+        )
+        run_epochs(run, job)
+    conclude(run, job)
+
+
+@discreet()
 def train(run_dir: str | Path | None = None, **settings: Any) -> Run:
     """Train a model and score it, or go on with it. `tsl settings` lists the `settings`."""
     follow_first()
@@ -135,10 +190,13 @@ def train(run_dir: str | Path | None = None, **settings: Any) -> Run:
     config, device = job.config, pick_device(job.config.device)
     run = describe_job(job, Path() if rank() else folder or new_folder(config))
     with ExitStack() as stack:
+        work: Work = "nothing"
         if not rank():
             stack.enter_context(locked(run.folder))
-            adopt(run)
-        options = [f"--{name}={value}" for name, value in settings.items()]
+            work = adopt(run)
+        # From the config, where `Path("shapes")` has become "./shapes".
+        given = settings | {"dataset": config.dataset}
+        options = [f"--{name}={value}" for name, value in given.items()]
         stack.enter_context(
             team(config.processes, device, ["train", *options])
         )
@@ -146,21 +204,9 @@ def train(run_dir: str | Path | None = None, **settings: Any) -> Run:
             raise InputError(
                 "the processes differ in their settings, data or code"
             )
-        folder, finished = share((run.folder, run.finished))
+        folder, work = share((run.folder, work))
         run = replace(run, folder=folder)
-        if finished:
-            say(f"{folder} holds this run, finished")
-        else:
-            weights = sum(weight.numel() for weight in job.model.parameters())
-            where = (
-                f"{device}{f' × {config.processes}' * (config.processes > 1)}"
-            )
-            say(
-                *job.dataset.findings.lines(),
-                f"training {config.model} ({weights:,} weights) on {where}, in {folder}",
-            )
-            run_epochs(run, job)
-            conclude(run, job)
+        carry_out(work, run, job, device)
         if not rank():
             (folder / CHECKPOINT).unlink(missing_ok=True)
         gather(None)  # nobody leaves before the results are written

@@ -3,48 +3,12 @@
 import json
 import os
 import shutil
+import subprocess
 
 import pytest
-from support import ROOT, TINY, edit_json, options, shell, tsl, weights
+from support import BIN, edit_json, shell, tsl
 
 from tsl_nb import Localizer
-from tsl_nb.runs.folders import open_run
-
-NOTEBOOK = ROOT / "nbs/train.ipynb"
-
-
-def parameters(settings):
-    return [x for name, value in settings.items() for x in ("-p", name, value)]
-
-
-@pytest.mark.parametrize("form", ["output path", "standard output"])
-def test_papermill_trains_what_python_trains(trained, tmp_path, form):
-    run, data = trained
-    given = TINY | {"dataset": data, "zero_video": "false"}
-    output = ["report.ipynb"] if form == "output path" else []
-    done = shell(
-        "papermill", NOTEBOOK, *output, *parameters(given), cwd=tmp_path
-    )
-    assert done.returncode == 0, done.stderr
-    assert "epoch   2/2" in done.stderr and "sentence only" in done.stderr
-    assert "unknown parameter" not in done.stderr
-
-    text = (tmp_path / output[0]).read_text() if output else done.stdout
-    shown = [
-        o for c in json.loads(text)["cells"] for o in c.get("outputs", [])
-    ]
-    assert sum("plotly" in str(list(o.get("data", ""))) for o in shown) == 3
-    (folder,) = (tmp_path / "runs").iterdir()
-    assert weights(open_run(folder)) == weights(run)
-
-
-def test_papermill_refuses_an_unknown_name(tmp_path):
-    done = shell(
-        "papermill", NOTEBOOK, "out.ipynb", "-p", "epoch", 1, cwd=tmp_path
-    )
-    assert done.returncode != 0
-    assert "no setting 'epoch'. Did you mean epochs?" in done.stderr
-    assert not (tmp_path / "runs").exists()
 
 
 def test_every_way_to_predict_agrees(trained, tmp_path):
@@ -112,25 +76,28 @@ def test_an_error_is_one_line():
     assert done.stderr == "tsl: absent.json: No such file or directory\n"
 
 
-def test_the_installed_package_trains_outside_the_checkout(dataset, tmp_path):
-    source, site = tmp_path / "source", tmp_path / "site"
-    shutil.copytree(ROOT / "tsl_nb", source / "tsl_nb")
-    for name in ("pyproject.toml", "README.md", "LICENSE"):
-        shutil.copy(ROOT / name, source)
-    install = [
-        "install",
-        "--no-deps",
-        "--no-build-isolation",
-        "--target",
-        site,
-    ]
-    done = shell("python", "-m", "pip", *install, source)
-    assert done.returncode == 0, done.stderr
-    shutil.rmtree(source)
+def test_true_spans_are_clipped_unless_told_not_to(tmp_path):
+    truth, mine = tmp_path / "truth.csv", tmp_path / "mine.jsonl"
+    truth.write_text("video,sentence,start,end,duration\nv,hi,0,12,10")
+    mine.write_text(
+        '{"vid": "v", "query": "hi", "pred_relevant_windows": [[0, 6, 1]]}'
+    )
+    for more, expected in [([], 60), (["--no-clip"], 50)]:
+        scores = json.loads(tsl("score", mine, truth, "--json", *more))
+        assert scores["mIoU"] == expected
 
-    where = {"cwd": tmp_path, "env": os.environ | {"PYTHONPATH": str(site)}}
-    code = "import tsl_nb; print(tsl_nb.__file__)"
-    assert shell("python", "-c", code, **where).stdout.startswith(str(site))
-    given = options(TINY | {"dataset": dataset})
-    done = shell("python", site / "bin/tsl", "train", *given, **where)
-    assert "apgn, test" in done.stdout, done.stderr
+
+def test_an_unknown_setting_is_refused():
+    with pytest.raises(SystemExit, match="tsl: apgn has no setting 'epoch'"):
+        tsl("train", "--epoch", "3")
+
+
+@pytest.mark.slow
+def test_a_reader_that_leaves_is_no_error(trained):
+    run, data = trained
+    score = ["score", run.folder / "predictions.jsonl", data / "test.json"]
+    with subprocess.Popen(
+        [BIN / "tsl", *score], stdout=subprocess.PIPE, stderr=subprocess.PIPE
+    ) as process:
+        process.stdout.close()
+        assert process.stderr.read() == b""

@@ -1,0 +1,23 @@
+"""The controls beside a score."""
+
+import numpy as np
+import pytest
+
+from tsl_nb.runs.scoring import ShuffledClips, blind_scores
+from tsl_nb.task.labels import Record
+
+
+def test_shuffled_clips_are_the_same_clips_in_another_order():
+    clips = np.arange(40).reshape(2, 20, 1)
+    (mixed,) = ShuffledClips(clips)[np.array([1])]
+    assert sorted(mixed) == list(clips[1]) and (mixed != clips[1]).any()
+
+
+def test_blind_baselines_win_where_every_moment_is_the_first_half():
+    same = [
+        Record(i, str(i), "hi", 10.0 * i, ((0, 5.0 * i),)) for i in range(1, 5)
+    ]
+    scores = blind_scores(same, same)
+    assert {name: s["mIoU"] for name, s in scores.items()} == pytest.approx(
+        {"constant window": 100, "sentence only": 100}
+    )
