@@ -15,7 +15,7 @@ from PIL import ImageOps
 from PIL.Image import Image
 
 from tsl_nb.base.errors import needs
-from tsl_nb.data.cache import cache_slot, digest
+from tsl_nb.data.cache import cache_slot, digest, hold
 from tsl_nb.data.files import atomic
 from tsl_nb.data.workspace import progress
 from tsl_nb.task.spans import Array, length
@@ -122,4 +122,5 @@ def playable(video: Video) -> Path:
             times = np.arange(0, video.duration, 0.1)
             with atomic(copy) as file:
                 file.write(encode(timed_frames(video, times), side=640))
+        hold(entry)  # it is read after the slot is released
     return copy
