@@ -110,3 +110,15 @@ def test_time_and_width_swapped(dataset, faults, rows, width):
     rewrite(dataset, np.transpose, "val1")
     rewrite(dataset, np.transpose)
     assert "swapped; save them as (time, width): 38 (" in faults(dataset)
+
+
+def test_one_loud_row_in_long_videos_of_one_length_is_no_swap(dataset, faults):
+    rng = np.random.default_rng(0)
+
+    def long_video(_):
+        features = rng.normal(size=(720, 32))
+        features[rng.integers(720, size=3), :8] += 10
+        return features
+
+    rewrite(dataset, long_video)
+    assert not faults(dataset)
