@@ -66,8 +66,9 @@ def test_json_must_be_utf8(tmp_path, read):
         list(read(tmp_path / "old.json"))
 
 
-def test_json_lines_come_one_at_a_time_and_name_a_fault(tmp_path):
-    (tmp_path / "a.jsonl").write_text('{"qid": 1}\n\n{"qid": }\n')
+@pytest.mark.parametrize("end", ["\n", "\r\n", "\r"])
+def test_json_lines_come_one_at_a_time_and_name_a_fault(tmp_path, end):
+    (tmp_path / "a.jsonl").write_text('{"qid": 1}\n\n{"qid": }\n', newline=end)
     lines = read_json_lines(tmp_path / "a.jsonl")
     assert next(lines)[1] == {"qid": 1}
     with pytest.raises(InputError, match="l, line 3, column 9: not JSON"):

@@ -68,7 +68,7 @@ def cached_clips(
     cut = [(k, durations[k], windowing) for k, n in zip(keys, counts) if n > 1]
 
     def current() -> str:
-        code = code_digest(cached_clips, type(store), type(windowing))
+        code = code_digest(cached_clips, type(store), Windowing)
         return digest(code, keys, cut, store.stamp(keys))
 
     stamp = current()

@@ -102,7 +102,8 @@ def read_json(path: Path) -> Any:
 def read_json_lines(path: Path) -> Iterator[tuple[str, Any]]:
     """Each non-empty line's place and value, holding one line at a time."""
     with opened(path) as file:
-        for number, data in enumerate(file, start=1):
+        lines = (data for piece in file for data in piece.splitlines())
+        for number, data in enumerate(lines, start=1):
             if line := from_utf8(data, path, number).rstrip():
                 yield f"{path}, line {number}", parse_json(line, path, number)
 

@@ -167,5 +167,5 @@ def choose_words(
     for word in trained:
         if word not in vectors:
             rng = np.random.default_rng(zlib.crc32(word.encode()))
-            vectors[word] = rng.normal(0, spread, known.shape[1])
+            vectors[word] = rng.normal(0, spread, known.shape[1:])
     return list(vectors), np.array(list(vectors.values()), dtype=np.float16)
