@@ -7,6 +7,7 @@ from hypothesis import strategies as st
 from support import ROOT
 
 from tsl_nb.base.errors import InputError
+from tsl_nb.data.annotations import read_annotations
 from tsl_nb.data.files import read_text
 from tsl_nb.videos import label_files
 from tsl_nb.videos.label_files import LabelFile
@@ -151,6 +152,13 @@ def test_a_frame_stays_within_its_rows_span(path):
     assert read_text(path) == text
 
 
+def test_a_new_row_gets_a_qid_of_its_own(path):
+    labels = holding(path, "qid,video,text,glance\n1,a,x,1\n2,a,y,2\n")
+    labels.add("a", "z", 3, 9)
+    assert [r.qid for r in read_annotations(path)] == ["1", "2", "3"]
+    assert labels.undo().old.sentence == "z"
+
+
 def test_adding_again_adds_nothing(path):
     labels = LabelFile(path)
     assert labels.add("a.mp4", "x", 1.234, 9).old is None
@@ -163,6 +171,7 @@ def test_adding_again_adds_nothing(path):
     [
         ('video,glance,text\na,1,"open\n', "a", 'closed"', "quotation"),
         ("video,text\n", "a", "x", "no glance column"),
+        ("video,text,glance,duration\na,x,2,60\n", "a", "x", "60 s earlier"),
         ("", "a", "x", "header"),
         ("video,text,glance\n", " spaced", "x", "would not read back"),
         ("video,text,glance\n", "a", "x \ud83d", "would not read back"),

@@ -32,7 +32,10 @@ def test_a_workbook_is_refused_under_any_name(tmp_path, name):
     assert path.read_bytes() == before
 
 
-def test_no_csv_is_made_under_a_workbooks_name(tmp_path):
-    with pytest.raises(InputError, match="is a workbook"):
-        LabelFile(tmp_path / "train.XLSX")
+@pytest.mark.parametrize(
+    ("name", "cause"), [("a.XLSX", "is a workbook"), ("a.json", "ends in")]
+)
+def test_no_csv_is_made_under_a_misleading_name(tmp_path, name, cause):
+    with pytest.raises(InputError, match=cause):
+        LabelFile(tmp_path / name)
     assert not list(tmp_path.iterdir())

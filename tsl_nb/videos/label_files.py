@@ -18,12 +18,13 @@ from typing import NamedTuple
 
 from tsl_nb.base.errors import InputError
 from tsl_nb.base.ids import video_key
+from tsl_nb.data.annotations import read_annotations
 from tsl_nb.data.cache import cache_slot, digest
 from tsl_nb.data.files import atomic, read_text, write_text
 from tsl_nb.data.spreadsheets import as_text, read_spreadsheet
 from tsl_nb.data.words import tokenize
 from tsl_nb.task.labels import Record
-from tsl_nb.videos.sheets import Sheet, refuse_workbook
+from tsl_nb.videos.sheets import Sheet, require_csv
 
 type Content = tuple[str, str, float | None]  # video, sentence and time
 
@@ -78,6 +79,15 @@ def labels_of(sheet: Sheet) -> dict[int, Label]:
     }
 
 
+def refusal(path: Path) -> str:
+    """Why training would not take this file, if it would not."""
+    try:
+        read_annotations(path)
+    except InputError as error:
+        return str(error)
+    return ""
+
+
 def tidy(sentence: str) -> str:
     """On one line. A sentence that training would refuse is refused now."""
     tokenize(sentence, "label")
@@ -93,7 +103,7 @@ class LabelFile:
     """A CSV of labelled frames, which is whole on the disk after every change."""
 
     def __init__(self, path: Path) -> None:
-        refuse_workbook(path)
+        require_csv(path)
         self.path = path.absolute()
         self.id = f"labels{digest(path.resolve())}"
         self.history: list[Callable[[Sheet], Change]] = []  # each undoes one
@@ -134,6 +144,7 @@ class LabelFile:
                 if same_video and (old.sentence, old.time) == (sentence, time):
                     return Change(old, old)
             texts = {
+                "qid": sheet.next_id(),
                 "video": as_text(video),
                 "sentence": as_text(sentence),
                 "glance": sheet.seconds(time),
@@ -145,7 +156,7 @@ class LabelFile:
             )
             change = self.commit(sheet, row, None, (video, sentence, time))
         assert change.new
-        filled = len(texts.keys() & sheet.columns)
+        filled = sum(bool(texts.get(name)) for name in sheet.columns)
         self.history.append(partial(self.take_back, change.new, filled))
         return change
 
@@ -308,8 +319,19 @@ class LabelFile:
 
     def trial(self, data: bytes) -> list[Content] | None:
         """What training would read from these bytes, if anything."""
-        with TemporaryDirectory() as folder, suppress(InputError):
+        with TemporaryDirectory() as folder:
             draft = Path(folder, self.path.name)
             draft.write_bytes(data)
-            return list(map(content, read_spreadsheet(draft)))
-        return None
+            try:
+                records = read_spreadsheet(draft)
+            except InputError:
+                return None
+            # A file that training refuses already may be mended row by row.
+            if (
+                records
+                and (fault := refusal(draft))
+                and not refusal(self.path)
+            ):
+                fault = fault.replace(str(draft), str(self.path))
+                raise InputError(f"training would refuse {fault}")
+        return list(map(content, records))

@@ -24,13 +24,18 @@ WORKBOOKS = (".xlsx", ".xlsm", ".xlsb", ".xls", ".ods")
 WORKBOOK_STARTS = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")  # zip, and .xls
 
 
-def refuse_workbook(path: Path, data: bytes = b"") -> None:
-    """Writing one back would lose its formulas, formats and other sheets."""
+def require_csv(path: Path, data: bytes = b"") -> None:
+    """Refuse a workbook, whose formulas and formats a rewrite would lose.
+
+    Refuse also a name under which training would not read a table.
+    """
     if path.suffix.lower() in WORKBOOKS or data.startswith(WORKBOOK_STARTS):
         raise InputError(
             f"{path}: is a workbook, and the labeller writes only CSV. Save "
             'it as "CSV UTF-8", and give that file'
         )
+    if path.suffix.lower() not in (".csv", ".tsv", ".txt"):
+        raise InputError(f"{path}: labels need a file that ends in .csv")
 
 
 class Sheet:
@@ -43,7 +48,7 @@ class Sheet:
     def __init__(self, path: Path) -> None:
         with opened(path) as file:
             self.data = file.read()
-        refuse_workbook(path, self.data)
+        require_csv(path, self.data)
         self.records = {
             int(record.place.rpartition(" ")[2]) - 1: record
             for record in read_spreadsheet(path)
@@ -92,6 +97,13 @@ class Sheet:
         ]
         mark = max(decimal_marks(times, self.separator))
         return f"{time:.2f}".replace(".", mark)
+
+    def next_id(self) -> str:
+        """A qid that no row has. Empty, if the rows go without."""
+        ids = [str(r.qid) for r in self.records.values() if r.qid != ""]
+        numbers = [int(qid) for qid in ids if re.fullmatch(r"\d{1,18}", qid)]
+        # A row with no qid is known by its position.
+        return str(1 + max([len(self.records), *numbers])) if ids else ""
 
     def quoted(self, text: str) -> str:
         if re.search(f'["\n{self.separator}]', text):
