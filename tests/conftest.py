@@ -25,6 +25,7 @@ def cache(tmp_path_factory, worker_id):
     folder = (base if worker_id == "master" else base.parent) / "cache"
     folder = Path(os.environ.get("TSL_TEST_CACHE", folder))
     os.environ["TSL_CACHE"] = str(folder)
+    os.environ["XDG_STATE_HOME"] = str(folder.with_name("state"))
     return folder
 
 
