@@ -13,14 +13,31 @@ def team_size() -> int:
     return dist.get_world_size() if dist.is_initialized() else 1
 
 
-def pick_device(name: str) -> torch.device:
-    """The device that a `device` setting means for this process."""
-    if name not in ("auto", "cpu", "cuda"):
-        raise InputError(f"device {name!r} is not one of auto, cpu, cuda")
-    if name == "cuda" and not torch.cuda.is_available():
-        raise InputError("device is cuda, but torch finds no GPU")
-    if name == "cpu" or not torch.cuda.is_available():
-        return torch.device("cpu")
+def best_device(processes: int) -> str:
+    """What `auto` means. `TSL_DEVICE` decides it for a whole machine."""
+    chosen = os.environ.get("TSL_DEVICE") or "auto"
+    if chosen != "auto":
+        return chosen
+    if torch.cuda.is_available():
+        return "cuda"
+    # Processes cannot share gradients on mps.
+    return "mps" if torch.mps.is_available() and processes == 1 else "cpu"
+
+
+def pick_device(name: str, processes: int = 1) -> torch.device:
+    """The device that a `device` setting means for one of `processes`."""
+    setting = "TSL_DEVICE" if name == "auto" else "device"
+    name = best_device(processes) if name == "auto" else name
+    if name not in ("cpu", "cuda", "mps"):
+        raise InputError(
+            f"{setting} {name!r} is not one of auto, cpu, cuda, mps"
+        )
+    if not torch.get_device_module(name).is_available():
+        raise InputError(f"{setting} is {name}, but torch finds no GPU")
+    if name == "mps" and processes > 1:
+        raise InputError(f"{setting} mps takes one process, not {processes}")
+    if name != "cuda":
+        return torch.device(name)
     if "LOCAL_RANK" in os.environ:  # its number on this machine
         index = int(os.environ["LOCAL_RANK"])
         have = torch.cuda.device_count()

@@ -24,7 +24,7 @@ from tsl_nb.encoders.interface import (
     Ranked,
     check_width,
 )
-from ..encoders.layers import Dropout
+from ..encoders.layers import Dropout, no_autocast, precise
 from ..encoders.matching import contrast_loss
 from ..encoders.sentence import WordVectors, real_words
 from ..encoders.video import Features
@@ -53,7 +53,11 @@ class Conv(nn.Conv1d):
     def forward(self, x: Tensor) -> Tensor:
         step, pad = (1, self.stride[0]), (0, self.kernel_size[0] // 2)
         image, kernel = x.mT[:, :, None], self.weight[:, :, None]
-        return F.conv2d(image, kernel, self.bias, step, pad)[:, :, 0].mT
+        if not x.is_cpu:
+            return F.conv2d(image, kernel, self.bias, step, pad)[:, :, 0].mT
+        with no_autocast(x):
+            image = F.conv2d(precise(image), kernel, self.bias, step, pad)
+        return image[:, :, 0].mT
 
 
 class Norm(nn.BatchNorm1d):
@@ -103,9 +107,8 @@ class Lstm(nn.Module):
         )
         mirror = ((last[:, None] - step) % len(step))[..., None]
         cells = iter(self.cells)
-        with torch.autocast(
-            "cpu", enabled=False
-        ):  # few CPUs have a 16-bit LSTM
+        # Few CPUs have a 16-bit LSTM, and a GPU's would be float16.
+        with no_autocast(x):
             for depth, ahead in enumerate(cells):
                 x = self.dropout(x) if depth else x
                 states = [ahead(x)[0]]

@@ -64,6 +64,7 @@ class Modulated(nn.Module):
         # The weights sum to 1, so the few words can be projected first.
         steering = self.attend(x, words, real) @ self.steer(words)
         scale, shift = steering.tanh().chunk(2, dim=-1)
+        x = precise(x)  # in 16 bits, a small spread would be all rounding
         x = x - x.mean(dim=1, keepdim=True)
         x = x * (x.square().mean(dim=1, keepdim=True) + 1e-6).rsqrt()
         return self.conv(shift.addcmul(scale, x).relu())

@@ -131,7 +131,8 @@ class MapModel(Baseline):
         return precise(self.score(cells)[..., 0])
 
     def rank(self, batch: Batch) -> Ranked:
-        logits = self(batch)
+        # Near 1, only float64 tells the scores apart, and not every GPU has it.
+        logits = self(batch).cpu()
         spans = self.spans(logits).expand(len(logits), -1, -1)
         return Ranked.of(spans, logits.double().sigmoid(), spans[..., 0] >= 0)
 

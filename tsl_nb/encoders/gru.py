@@ -14,6 +14,8 @@ import torch.nn.functional as F
 from torch import Tensor, nn
 from torch.nn.utils.rnn import pack_padded_sequence, pad_packed_sequence
 
+from .layers import no_autocast, precise
+
 # %% ../../nbs/2_encoders/03_gru.ipynb #22f6795c
 def plain_gru(gru: nn.GRU, x: Tensor, real: Tensor | None = None) -> Tensor:
     """(sequence, step, width); zero at the padded steps, where `real` is false."""
@@ -135,5 +137,6 @@ class BiGRU(nn.Module):
     def forward(self, x: Tensor, real: Tensor | None = None) -> Tensor:
         """(sequence, step, width). `real` is false at padded steps."""
         if real is None and not self.by_hand(x):
-            return plain_gru(self.gru, x)
+            with no_autocast(x):
+                return plain_gru(self.gru, precise(x))
         return self.recur(F.linear(x, *self.projection()), real)
