@@ -25,6 +25,31 @@ jobs:
         with:
           path: _docs
 
+  # What `make test` does, where there may be no make.
+  elsewhere:
+    strategy:
+      fail-fast: false
+      matrix:
+        include:
+          - {os: macos-latest, python: .venv/bin/python}
+          - {os: windows-latest, python: .venv/Scripts/python}
+    runs-on: ${{ matrix.os }}
+    timeout-minutes: 45
+    defaults:
+      run:
+        shell: bash
+    env:
+      TSL_DEVICE: cpu  # the tests expect a CPU's exact repeats, and a Mac offers mps
+      PYTHONUTF8: "1"  # for the tests' own files; the package names its encodings
+    steps:
+      - uses: actions/checkout@v7
+      - uses: actions/setup-python@v7
+        with:
+          python-version-file: .python-version
+      - run: python -m venv .venv
+      - run: '${{ matrix.python }} -m pip install --only-binary :all: -c constraints.txt -e ".[test]"'
+      - run: ${{ matrix.python }} -m pytest -m "not slow"
+
   publish:
     if: github.event_name == 'push'
     needs: test
