@@ -1,3 +1,10 @@
+"""Trained models for the chapters to draw.
+
+`lab_run` trains a model of size `lab` on `shapes` the first time it is asked,
+and keeps it in the cache until its settings, its data or its code change.
+"""
+
+import shutil
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from typing import Any
@@ -7,15 +14,15 @@ import plotly.graph_objects as go
 import torch
 
 from tsl_nb.data import shapes
-from tsl_nb.data.cache import cache_slot, digest
+from tsl_nb.data.cache import cache_slot, digest, hold
 from tsl_nb.data.corpus import Corpus
 from tsl_nb.data.windows import resample
 from tsl_nb.data.words import tokenize
 from tsl_nb.encoders.interface import Inputs, Model
 from tsl_nb.running.plots import bars
 from tsl_nb.runs.folders import Run, open_run
+from tsl_nb.runs.identity import Identifier, is_described, is_finished
 from tsl_nb.runs.settings import configure
-from tsl_nb.runs.stamps import code_stamp
 from tsl_nb.runs.train import train
 from tsl_nb.task import pixels, scenes
 from tsl_nb.task.batches import Batch
@@ -24,20 +31,26 @@ from tsl_nb.task.spans import Array
 from tsl_nb.training.register import build_model
 
 
+LAB = {
+    "dataset": "builtin:shapes",
+    "preset": "compact",
+    "size": "lab",
+    "device": "auto",
+}
+
+
 def lab_run(model: str, **settings: Any) -> Run:
     """A finished run of size `lab` on `shapes`, trained at most once."""
-    fixed = {
-        "dataset": "shapes",
-        "preset": "compact",
-        "size": "lab",
-        "device": "auto",
-    }
-    settings = fixed | {"model": model} | settings
-    name = f"lab{digest(sorted(settings.items()))}"
-    with cache_slot(name, code_stamp()) as folder:
-        if not (folder / "metrics.json").exists():
+    settings = LAB | {"model": model} | settings
+    stamp = digest(Identifier()(settings).name, configure(settings).seed)
+    with cache_slot(f"lab{digest(sorted(settings.items()))}", stamp) as folder:
+        if not is_finished(folder):
+            if not is_described(folder):
+                shutil.rmtree(folder, ignore_errors=True)
             train(folder, **settings)
-    return open_run(folder)
+        run = open_run(folder)
+        hold(folder, run)
+    return run
 
 
 def lab_batch(
@@ -87,13 +100,18 @@ def lab_example(
     model: str, video: int = 0, sentence: int = 3, **settings: Any
 ) -> Example:
     """A `lab_run`, opened on one sentence of one val video."""
-    run, name = lab_run(model, **settings), f"val-{video}"
+    run = lab_run(model, **settings)
+    name = f"val-{video}"
     records = shapes.shapes_records(name)
     features = shapes.ShapesStore({"val": records}).read(name)
-    every, one = lab_batch(run, [video]), lab_batch(run, [video], sentence)
-    trained = run.load_model().requires_grad_(False)
     return Example(
-        run, trained, features, records, every, records[sentence], one
+        run=run,
+        model=run.load_model().requires_grad_(False),
+        features=features,
+        records=records,
+        whole_video=lab_batch(run, [video]),
+        record=records[sentence],
+        batch=lab_batch(run, [video], sentence),
     )
 
 

@@ -34,6 +34,7 @@ NOT_TRAINING = PLUMBING | {
     "tsl_nb.training.recipes",
     "checked_dataset",  # these give the data, or refuse it
     "check_features",
+    "note_recipe",
     "tsl_nb.runs.migrations",
     "tsl_nb.runs.stamps",
 }

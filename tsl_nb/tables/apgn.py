@@ -1,19 +1,18 @@
+"""APGN's ten tables. Every figure here is as published by Liu et al.
+
+Tables 1 to 4 compare it with other methods; those that we do not implement
+are quoted. Tables 5 to 10 each change a setting or two of the head or the
+encoders. The full model appears in most of them, and is trained once.
+"""
+
 from typing import Any
 
 from tsl_nb.tables.table import SPEED, WEIGHTS, Table, printed
 
 TIGHT = ["R@1,IoU=0.5", "R@1,IoU=0.7", "R@5,IoU=0.5", "R@5,IoU=0.7"]
-
-
 LOOSE = ["R@1,IoU=0.3", "R@1,IoU=0.5", "R@5,IoU=0.3", "R@5,IoU=0.5"]
-
-
 ACTIVITYNET = {"dataset": "activitynet", "features": "c3d"}
-
-
 TACOS = {"dataset": "tacos", "features": "c3d"}
-
-
 FIRST_FOUR = ("SCDM", "CMIN", "LGI", "DRN")
 
 
@@ -84,12 +83,9 @@ COST = printed("apgn-4", "Speed and size", [SPEED, WEIGHTS], TACOS, [
 
 
 PLAIN = {"proposal_encoder": False, "graph_layers": 0}
-
-
 FIXED = PLAIN | {"anchors": "long"}
-
-
-FULL, R1 = "48.92 28.64", TIGHT[:2]
+FULL = "48.92 28.64"
+R1 = TIGHT[:2]
 
 
 PLUGGED = {

@@ -1,9 +1,15 @@
+"""MHST's seven tables. Every figure here is as published by Liu et al.
+
+In Tables 1, 2 and 4 each name says what the method learns from: spans, videos
+with no times, or one frame. The two papers print one of 2D-TAN's figures
+differently, as 51.15 and 52.15; we quote each as it stands.
+"""
+
 from tsl_nb.tables.apgn import ACTIVITYNET, LOOSE, TIGHT, model
 from tsl_nb.tables.table import Table, printed
 
-MHST, FULL = ACTIVITYNET | model("mhst"), "64.34 45.68 86.92 77.75"
-
-
+MHST = ACTIVITYNET | model("mhst")
+FULL = "64.34 45.68 86.92 77.75"
 CHARADES = MHST | {"dataset": "charades"}
 
 
@@ -69,10 +75,11 @@ COMPARISONS = [
 ]  # fmt: skip
 
 
+# "Self-supervision" is Eq. 8 and 9.
 RANK_ONLY = {"inter_weight": 0, "intra_weight": 0}
-
-
-WINDOWS, UNPRUNED = {"hypotheses": "windows"}, {"tau": 0}
+WINDOWS = {"hypotheses": "windows"}  # sliding ones, in place of the tree
+# No node goes and no leaf is halved. Leaves keep their weights of Eq. 6.
+UNPRUNED = {"tau": 0}
 
 
 ABLATIONS = [

@@ -1,3 +1,10 @@
+"""One table from start to finish: plan, launch, collect, save.
+
+`tsl table` and `tables.ipynb` both call `run_table`. All tables share the
+folder `runs/tables` unless another is named, so that a row which one table
+has trained is there for the next.
+"""
+
 import re
 from pathlib import Path
 from typing import Any, Literal
@@ -6,13 +13,18 @@ from pydantic import Field, ValidationError
 
 from tsl_nb.base.errors import InputError
 from tsl_nb.data.cache import digest
+from tsl_nb.data.places import shown, without_places
 from tsl_nb.data.workspace import say, workspace
 from tsl_nb.encoders.interface import Settings
-from tsl_nb.runs.settings import complaint
-from tsl_nb.tables.launching import launch, slurm_options
-from tsl_nb.tables.outcome import Outcome, collect
-from tsl_nb.tables.planning import find_table, listing, plan
-from tsl_nb.tables.showing import HARMLESS, cells, notes, save, verdicts
+from tsl_nb.runs.resuming import PLACES
+from tsl_nb.runs.settings import as_meant, complaint
+from tsl_nb.tables.launching import launch
+from tsl_nb.tables.outcome import Outcome, collect, folder_name
+from tsl_nb.tables.planning import Planned, find_table, listing, plan
+from tsl_nb.tables.rows import overruled
+from tsl_nb.tables.showing import grids, kept_settings, notes, save
+from tsl_nb.tables.slurm import slurm_options
+from tsl_nb.training.recipes import Values
 
 
 class Options(Settings):
@@ -25,15 +37,29 @@ class Options(Settings):
     dry_run: bool = False
 
 
-def stem_of(name: str, given: dict[str, Any]) -> str:
-    """A name for the files, so that a run on other settings replaces none."""
-    changed = sorted(
-        (k, str(v)) for k, v in given.items() if k not in HARMLESS - {"seed"}
-    )
-    data = re.sub(r"\W+", "-", Path(str(given.get("dataset", ""))).name)
-    return "-".join(
-        filter(None, [name, data, digest(changed)[:6] * bool(changed)])
-    )
+def take_options(given: Values) -> Options:
+    """Take the options out of `given`, which leaves the settings."""
+    named = {k: given.pop(k) for k in Options.model_fields if k in given}
+    try:
+        options = Options(**named)
+    except ValidationError as error:
+        raise InputError(complaint(error)) from None
+    if options.slurm and options.cluster != "slurm":
+        raise InputError("slurm holds options for cluster slurm: set that too")
+    slurm_options(options.slurm)
+    return options
+
+
+def stem_of(name: str, given: Values, planned: list[Planned]) -> str:
+    """A name for the files, so that other settings or data replace none."""
+    if not given.keys() - {"device"}:
+        return name
+    settings = sorted((k, str(given[k])) for k in given.keys() - PLACES)
+    data = sorted({run.identity.data for run in planned if run.identity})
+    if "dataset" in given:
+        folder = folder_name(str(as_meant("dataset", given["dataset"])))
+        name += "-" + re.sub(r"\W+", "-", folder)
+    return f"{name}-{digest(settings, data)[:6]}"
 
 
 def run_table(
@@ -41,29 +67,30 @@ def run_table(
 ) -> Outcome | str:
     """Train and score a table's rows; with `dry_run`, only list them."""
     try:
-        how = Options(
-            **{k: given.pop(k) for k in Options.model_fields if k in given}
-        )
-    except ValidationError as error:
-        raise InputError(complaint(error)) from None
-    if how.slurm and how.cluster != "slurm":
-        raise InputError("slurm holds options for cluster slurm: set that too")
-    slurm_options(how.slurm)
-    found = find_table(table)
+        return carry_out(table, run_dir, take_options(given), given)
+    except (InputError, OSError) as error:  # a notebook keeps the message
+        raise InputError(without_places(str(error))) from None
+
+
+def carry_out(
+    name: str | Path, run_dir: str | Path | None, how: Options, given: Values
+) -> Outcome | str:
+    table = find_table(name)
     folder = Path(str(run_dir or workspace().runs / "tables")).expanduser()
-    planned = plan(found, how.seeds, given, folder / "runs")
+    planned = plan(table, how.seeds, given, folder / "runs")
+    kept = kept_settings(overruled(table, given))
     if how.dry_run:
-        return listing(planned)
+        return "\n".join([listing(planned), *kept])
     if planned and all(run.problem for run in planned):
-        raise InputError(planned[0].problem)
+        first = planned[0]
+        raise InputError(f"{table.name}, row {first.row!r}: {first.problem}")
+    say(*kept)
     launch(planned, how.jobs, how.cluster, how.slurm)
-    outcome, stem = (
-        collect(found, given, planned),
-        folder / stem_of(found.name, given),
-    )
+    outcome = collect(table, given, planned)
+    stem = folder / stem_of(table.name, given, planned)
     folder.mkdir(parents=True, exist_ok=True)
     save(outcome, stem)
-    say(f"Saved {stem}.csv, .md, .tex and .json")
+    say(f"Saved {shown(stem)}.csv, .md, .tex and .json")
     return outcome
 
 
@@ -71,11 +98,8 @@ def table_text(outcome: Outcome | str) -> str:
     """What a terminal shows."""
     if isinstance(outcome, str):
         return outcome
-    frames = [
-        frame for frame in (cells(outcome), verdicts(outcome)) if len(frame)
-    ]
-    shown = (frame.to_string(index=False, na_rep="") for frame in frames)
-    return "\n\n".join(["\n".join(notes(outcome)), *shown])
+    texts = (grid.to_string(index=False, na_rep="") for grid in grids(outcome))
+    return "\n\n".join(["\n".join(notes(outcome)), *texts])
 
 
 def stop_on_failures(outcome: Outcome | str) -> None:

@@ -1,3 +1,11 @@
+"""A table as text, as four files, and as a plot.
+
+Every figure is marked as ours or as published, in every format. If a table
+ran with anything but the paper's own data and recipe, every format says so.
+Names come from users, so each format escapes what it would read as a formula,
+as markup or as a command.
+"""
+
 import re
 import statistics
 from pathlib import Path
@@ -9,89 +17,135 @@ import plotly.graph_objects as go
 from tsl_nb.base.style import MUTED, PALETTE, PREDICTION, new_figure, text
 from tsl_nb.data.files import write_json, write_text
 from tsl_nb.data.spreadsheets import as_text
-from tsl_nb.tables.outcome import Outcome, judge_claim
+from tsl_nb.tables.outcome import Exam, Outcome
 from tsl_nb.tables.table import WEIGHTS
+from tsl_nb.tables.verdicts import judge_claim
+from tsl_nb.training.recipes import Values
 
-HARMLESS = {"device", "processes", "seed"}
+HARMLESS = {"device", "processes", "seed"}  # they leave a setup as published
+EXAM = "scored on"  # a column, if the rows differ in that
+
+
+def changes(outcome: Outcome) -> Values:
+    """The user's settings that reached a row, and differ from the table's."""
+    written = {"size": "paper"} | outcome.table.settings
+    return {
+        name: value
+        for name, value in outcome.given.items()
+        if name not in HARMLESS
+        and value != written.get(name)
+        and len(outcome.overruled.get(name, ())) < len(outcome.table.trained)
+    }
+
+
+def kept_settings(overruled: dict[str, list[str]]) -> list[str]:
+    """A sentence for each of the user's settings that some rows did not take."""
+    return [
+        f"These rows keep their own {name}: {'; '.join(rows)}."
+        for name, rows in overruled.items()
+    ]
 
 
 def caveat(outcome: Outcome) -> str:
     """What a reader must know before comparing."""
     table, said = outcome.table, []
-    changed = {
-        k: v
-        for k, v in outcome.given.items()
-        if k not in HARMLESS
-        and v != (table.settings | {"size": "paper"}).get(k)
-    }
-    if changed:
-        listed = ", ".join(
-            f"{name} {value}" for name, value in changed.items()
-        )
+    if changed := changes(outcome):
+        listed = ", ".join(f"{k} {value}" for k, value in changed.items())
         said.append(f"Ours ran with {listed}.")
         if any(row.published for row in table.rows):
             said.append(
                 "That is not the published setup: the figures are not comparable."
             )
+    said += kept_settings(outcome.overruled)
+    said += [f"The same run: {'; '.join(rows)}." for rows in outcome.same]
     if outcome.generated:
         said.append("Our scores are on generated videos.")
     return " ".join([*said, table.note]).strip()
 
 
+def exam_names(outcome: Outcome) -> dict[Exam | None, str]:
+    """A name for each exam, such as "val" or "test 2"; none if all are one."""
+    exams = list(dict.fromkeys(outcome.exams.values()))
+    names: dict[Exam | None, str] = {}
+    for exam in exams if len(exams) > 1 else ():
+        alike = [other for other in exams if other.split == exam.split]
+        number = f" {alike.index(exam) + 1}" if len(alike) > 1 else ""
+        names[exam] = exam.split + number
+    return names
+
+
+def measures_of(outcome: Outcome) -> list[str]:
+    """The table's measures, and the one that claims are judged by."""
+    return list(dict.fromkeys([*outcome.table.measures, "mIoU"]))
+
+
+def our_line(outcome: Outcome, row: str) -> dict[str, Any]:
+    seeds = len(outcome.scores.get(row, []))
+    line = {
+        "row": row,
+        "source": "ours" if seeds else "failed",
+        "seeds": seeds,
+    }
+    for measure in measures_of(outcome):
+        if values := outcome.values(row, measure):
+            line[measure] = statistics.mean(values)
+        if len(values) > 1:
+            line[f"{measure} sd"] = statistics.stdev(values)
+    return line
+
+
 def figures(outcome: Outcome) -> pd.DataFrame:
     """A line for each row and source, with a mean and a spread for each measure."""
-    table, lines = outcome.table, list[dict[str, Any]]()
-    measures = [*dict.fromkeys([*table.measures, "mIoU"])]
-    for row in table.rows:
+    exams = exam_names(outcome)
+    lines: list[dict[str, Any]] = []
+    for row in outcome.table.rows:
         if row.settings is not None:
-            seeds = len(outcome.scores.get(row.name, []))
-            line: dict[str, Any] = {
-                "row": row.name,
-                "source": "ours" if seeds else "failed",
-                "seeds": seeds,
-            }
-            for measure in measures:
-                if values := outcome.values(row.name, measure):
-                    line[measure] = statistics.mean(values)
-                if len(values) > 1:
-                    line[f"{measure} sd"] = statistics.stdev(values)
-            lines.append(line)
+            exam = exams.get(outcome.exams.get(row.name))
+            lines.append(our_line(outcome, row.name) | {EXAM: exam})
         if row.published:
             lines.append(
-                {"row": row.name, "source": "published"} | row.published
+                {"row": row.name, "source": "published", **row.published}
             )
-    lines += [
-        {"row": k, "source": "blind"} | v for k, v in outcome.blind.items()
-    ]
-    columns = [name for m in measures for name in (m, f"{m} sd")]
-    frame = pd.DataFrame(lines, columns=["row", "source", "seeds", *columns])
-    return frame.astype({"seeds": "Int64"})
+    for name, scores in outcome.blind.items():
+        exam = exams.get(outcome.blind_exams.get(name))
+        lines.append({"row": name, "source": "blind", EXAM: exam, **scores})
+    columns = ["row", "source", "seeds", *([EXAM] if exams else [])]
+    columns += [name for m in measures_of(outcome) for name in (m, f"{m} sd")]
+    return pd.DataFrame(lines, columns=columns).astype({"seeds": "Int64"})
+
+
+def line_cells(line: dict[Any, Any], measures: list[str]) -> dict[str, str]:
+    """One line of `figures` as text, by heading."""
+    found, is_published = {}, line["source"] == "published"
+    for measure in measures:
+        mean, spread = line[measure], line[f"{measure} sd"]
+        places = 2 if is_published or measure == WEIGHTS else 1
+        heading = measure.replace(",IoU=", " ") + ", published" * is_published
+        if pd.notna(mean):
+            found[heading] = f"{mean:.{places}f}"
+        if pd.notna(spread):
+            found[heading] += f" ± {spread:.{places}f}"
+    if pd.notna(line.get(EXAM)):
+        found[EXAM] = line[EXAM]
+    if line["source"] in ("ours", "failed"):
+        found["seeds"] = str(line["seeds"] or "failed")
+    return found
 
 
 def cells(outcome: Outcome) -> pd.DataFrame:
     """The figures as text, with the published ones beside ours."""
-    table: dict[str, dict[str, str]] = {}
-    frame = figures(outcome)
-    for line in frame.to_dict("records"):
-        row, printed = (
-            table.setdefault(line["row"], {}),
-            line["source"] == "published",
-        )
-        for measure in frame.columns[3::2]:
-            name, value = measure.replace(",IoU=", " "), line[measure]
-            places = 2 if printed or measure == WEIGHTS else 1
-            if pd.notna(value):
-                spread = line[f"{measure} sd"]
-                row[name + ", published" * printed] = f"{value:.{places}f}" + (
-                    f" ± {spread:.{places}f}" if pd.notna(spread) else ""
-                )
-        if line["source"] in ("ours", "failed"):
-            row["seeds"] = str(line["seeds"] or "failed")
-    shown = pd.DataFrame(list(table.values()), index=list(table)).fillna("")
+    rows: dict[tuple[str, bool], dict[str, str]] = {}
+    for line in figures(outcome).to_dict("records"):
+        # A row of the user's may have the name of a blind baseline.
+        key = line["row"], line["source"] == "blind"
+        row = rows.setdefault(key, {"row": line["row"]})
+        row |= line_cells(line, measures_of(outcome))
+    shown = pd.DataFrame(list(rows.values())).fillna("")
     order = sorted(
-        shown.columns, key=lambda c: ("published" in c, c == "seeds")
+        shown.columns,
+        key=lambda c: ("published" in c, c == "seeds", c == EXAM),
     )
-    return shown[order].rename_axis("row").reset_index()
+    return shown[order]
 
 
 def verdicts(outcome: Outcome) -> pd.DataFrame:
@@ -105,12 +159,19 @@ def verdicts(outcome: Outcome) -> pd.DataFrame:
     ).round(1)
 
 
+def grids(outcome: Outcome) -> list[pd.DataFrame]:
+    """The figures, and the verdicts if there are any."""
+    return [grid for grid in (cells(outcome), verdicts(outcome)) if len(grid)]
+
+
 def notes(outcome: Outcome) -> list[str]:
     """The lines that go with the table."""
     table = outcome.table
+    where = "the split that each row names" if exam_names(outcome) else ""
     lines = [
         f"{table.name}: {table.title}".rstrip(": "),
-        f"Ours are means ± standard deviations over seeds, on {outcome.split}.",
+        "Ours are means ± standard deviations over seeds, on "
+        f"{where or outcome.split}.",
         caveat(outcome),
     ]
     for cause in dict.fromkeys(outcome.failures.values()):
@@ -134,12 +195,8 @@ def as_markdown(outcome: Outcome) -> str:
         lines = [map(escape, head), rule, *(map(escape, row) for row in rows)]
         return "\n".join(f"| {' | '.join(line)} |" for line in lines)
 
-    frames = [
-        frame for frame in (cells(outcome), verdicts(outcome)) if len(frame)
-    ]
-    return (
-        "\n\n".join([*map(escape, notes(outcome)), *map(grid, frames)]) + "\n"
-    )
+    parts = [*map(escape, notes(outcome)), *map(grid, grids(outcome))]
+    return "\n\n".join(parts) + "\n"
 
 
 LATEX = {c: f"\\{c}" for c in "&%$#_{}"} | {
@@ -168,8 +225,11 @@ def as_latex(outcome: Outcome) -> str:
 
 def as_csv(outcome: Outcome) -> str:
     frame = figures(outcome).round(3)
+    said = caveat(outcome)
+    if outcome.split == "val":  # its columns do not say so
+        said = f"Scored on val. {said}"
     frame["note"] = [
-        " ".join([caveat(outcome), outcome.failures.get(row, "")]).strip()
+        " ".join([said, outcome.failures.get(row, "")]).strip()
         * (source != "published")
         for row, source in zip(frame["row"], frame["source"])
     ]
@@ -197,6 +257,11 @@ def table_plot(outcome: Outcome) -> go.Figure:
     """The table's first score for each row: ours, published and blind."""
     frame, measures = figures(outcome), outcome.table.measures
     measure = next((m for m in measures if m.startswith("R@")), measures[0])
+    if EXAM in frame:  # in front, since a long name is cut short
+        exams = frame.groupby("row")[EXAM].transform("first")
+        frame["row"] = (exams.astype("string") + ": ").fillna("") + frame[
+            "row"
+        ]
     names = list(dict.fromkeys(frame["row"]))
     figure = new_figure(measure, height=130 + 36 * len(names))
     differs = ", other setup" * ("not comparable" in caveat(outcome))

@@ -1,3 +1,10 @@
+"""A table as data: names, settings, printed figures and claims, and no code.
+
+A row with no settings is only *quoted*: a method that we do not implement. A
+*claim* says beforehand that one row should beat another, so that the result
+can be read without wishful thinking.
+"""
+
 import tomllib
 from pathlib import Path
 from typing import Any, NamedTuple, Self
@@ -16,9 +23,8 @@ class Row(Settings):
     """One line of a table."""
 
     name: str = Field(min_length=1)
-    settings: dict[str, Any] | None = Field(
-        default_factory=dict
-    )  # None: quoted
+    # None for a row that is only quoted.
+    settings: dict[str, Any] | None = Field(default_factory=dict)
     published: dict[str, float] = Field(default_factory=dict)
 
 
@@ -42,10 +48,15 @@ class Table(Settings):
     claims: list[Claim] = Field(default_factory=list)
     note: str = ""
 
+    @property
+    def trained(self) -> list[Row]:
+        """The rows that are not only quoted."""
+        return [row for row in self.rows if row.settings is not None]
+
     @model_validator(mode="after")
     def _names_exist(self) -> Self:
         names = [row.name for row in self.rows]
-        trained = [row.name for row in self.rows if row.settings is not None]
+        trained = [row.name for row in self.trained]
         known = [*MEASURES, SPEED, WEIGHTS]
         for name in names:
             if names.count(name) > 1:
@@ -75,7 +86,11 @@ def printed(
     claims: list[tuple[str, str]] | None = None,
     note: str = "",
 ) -> Table:
-    """A table of a paper, to be run with the published recipes."""
+    """A table of a paper, to be run with the published recipes.
+
+    A row is its name, its settings, and its figures in the order of the
+    `measures`. A dash is a figure that the paper does not give.
+    """
 
     def figures(text: str) -> dict[str, float]:
         cells = zip(measures, text.split(), strict=True)
@@ -86,7 +101,7 @@ def printed(
         title=title,
         measures=measures,
         note=note,
-        settings={"preset": "paper"} | settings,
+        settings={"preset": "paper", "model": "apgn"} | settings,
         rows=[
             Row(name=n, settings=s, published=figures(f)) for n, s, f in rows
         ],
