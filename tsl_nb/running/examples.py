@@ -30,7 +30,6 @@ from tsl_nb.task.labels import Record, keep_label
 from tsl_nb.task.spans import Array
 from tsl_nb.training.register import build_model
 
-
 LAB = {
     "dataset": "builtin:shapes",
     "preset": "compact",
