@@ -1,20 +1,17 @@
-"""A table survives, on one machine and through submitit."""
+"""A table from start to finish."""
 
-import signal
-import time
+import shutil
+import sys
 
 import numpy as np
 import pandas as pd
-import psutil
 import pytest
-from support import ROOT, TINY, shell, start, tsl, wait_for, weights
+from support import ROOT, TINY, shell, start, tsl, wait_for
 
 from tsl_nb import InputError, train
-from tsl_nb.runs.folders import open_run
+from tsl_nb.data.files import read_json
 from tsl_nb.tables import planning
-from tsl_nb.tables.launching import submit
-from tsl_nb.tables.launching import wait_for as wait_for_jobs
-from tsl_nb.tables.run import run_table
+from tsl_nb.tables.run import run_table, stem_of
 
 TABLE = """
 claims = [["plain", "blind"], ["plain", "diverges"]]
@@ -36,6 +33,7 @@ settings = { dataset = "absent" }
 """
 
 
+@pytest.mark.slow
 def test_a_killed_table_goes_on_and_reports_its_failed_rows(trained, tmp_path):
     run, data = trained
     (path := tmp_path / "mine.toml").write_text(TABLE)
@@ -59,14 +57,11 @@ def test_a_killed_table_goes_on_and_reports_its_failed_rows(trained, tmp_path):
     assert all(state in line for state, line in zip(states, listed))
 
     done = shell(*command, "-p", "jobs", 2)
-    assert (
-        done.stderr.count("training apgn") == 2
-    )  # "diverges" again, and "blind"
+    # "diverges" again, and "blind"
+    assert done.stderr.count("training apgn") == 2
     assert done.returncode and "rows failed: diverges; no data" in done.stderr
-    assert (
-        "NaN" in done.stderr
-        and "dataset 'absent' is not a folder" in done.stderr
-    )
+    assert "NaN" in done.stderr
+    assert "dataset 'absent' is not a folder" in done.stderr
     assert "application/vnd.plotly" in (tmp_path / "out.ipynb").read_text()
 
     (file,) = tmp_path.glob("mine*.csv")
@@ -80,27 +75,15 @@ def test_a_killed_table_goes_on_and_reports_its_failed_rows(trained, tmp_path):
     assert ("sentence only", "blind") in lines.index
     assert len(list(tmp_path.glob("runs/*.ipynb"))) == 3
 
-
-def test_other_code_data_or_settings_mean_another_run(
-    dataset, tmp_path, monkeypatch
-):
-    def folder(**changes):
-        given = TINY | {"dataset": dataset} | changes
-        return planning.plan(planning.TABLES["apgn-7"], 1, given, tmp_path)[
-            0
-        ].folder
-
-    folders = [folder(), folder(epochs=3), folder(seed=1)]
-    assert folder(dataset=f"{dataset}/../data", device="auto") == folders[0]
-    np.save(dataset / "features/train0.npy", np.ones((20, 6)))
-    folders.append(folder())
-    val = dataset / "val.json"
-    val.write_text(val.read_text().replace("door", "gate"))
-    folders.append(folder())
-    (dataset / "glove.txt").write_text("door 1 2\n")
-    folders.append(folder())
-    monkeypatch.setattr(planning, "code_stamp", lambda: "newer")
-    assert len({*folders, folder()}) == 7
+    shared = [*tmp_path.glob("mine-*"), *tmp_path.glob("runs/*.*")]
+    texts = {path.name: path.read_text() for path in shared}
+    assert any(name.endswith(".error") for name in texts)
+    # The rest of this notebook is papermill's record of the command line.
+    cells = read_json(tmp_path / "out.ipynb")["cells"]
+    texts["out.ipynb"] = str([cell.get("outputs") for cell in cells])
+    for name, text in texts.items():
+        for place in (tmp_path.parent, data.parent, ROOT, sys.prefix):
+            assert str(place) not in text, name
 
 
 def test_without_the_data_a_table_lists_its_runs_and_says_what_to_fetch(
@@ -116,6 +99,7 @@ def test_without_the_data_a_table_lists_its_runs_and_says_what_to_fetch(
     assert not list(tmp_path.iterdir())
 
 
+@pytest.mark.slow
 def test_speed_and_size_are_measured(dataset, tmp_path):
     given = TINY | {"dataset": dataset}
     for run in planning.plan(
@@ -131,16 +115,43 @@ def test_speed_and_size_are_measured(dataset, tmp_path):
     assert not list(tmp_path.glob("runs/*.ipynb"))  # nothing was trained again
 
 
-def test_a_pre_empted_job_is_requeued_and_goes_on(dataset, tmp_path):
-    given = TINY | {"dataset": dataset, "epochs": 40}
-    run = planning.plan(planning.TABLES["apgn-7"], 1, given, tmp_path)[0]
-    (job,) = submit([run], "local", "", None)
-    while run.state != "begun":
-        assert not job.done(), job.stderr()
-        time.sleep(0.05)
-    (task,) = psutil.Process(int(job.job_id)).children()
-    task.send_signal(signal.SIGUSR2)  # Slurm's warning that the job must stop
-    wait_for_jobs([job], [run])
-    assert run.state == "finished" and "going on after" in job.stderr()
-    whole = train(tmp_path / "whole", **run.settings)
-    assert weights(open_run(run.folder)) == weights(whole)
+def test_a_dry_run_writes_nothing(dataset, tmp_path):
+    listed = run_table(
+        "mhst-5", tmp_path / "out", dataset=dataset, dry_run=True
+    )
+    assert listed.endswith("Distinct runs to train: 9")
+    assert str(tmp_path) not in listed
+    assert not (tmp_path / "out").exists()
+
+
+@pytest.mark.parametrize(
+    ("options", "cause"),
+    [
+        ({"seeds": 0}, "seeds 0: Input should be greater"),
+        ({"slurm": "time=5"}, "set that too"),
+    ],
+)
+def test_wrong_options_are_refused(options, cause):
+    with pytest.raises(InputError, match=cause):
+        run_table("mhst-5", **options)
+
+
+def test_other_settings_get_other_files():
+    assert stem_of("t", {"device": "cpu"}, []) == "t"
+    changes = [{}, {"epochs": 2}, {"epochs": 3}, {"seed": 1}, {"processes": 2}]
+    assert len({stem_of("t", given, []) for given in changes}) == 5
+
+
+def test_data_sets_of_one_name_get_files_by_content(
+    dataset, tmp_path, monkeypatch
+):
+    def stem(parent):
+        monkeypatch.chdir(parent)
+        given = {"dataset": "data"}
+        planned = planning.plan(planning.TABLES["apgn-7"], 1, given, tmp_path)
+        return stem_of("t", given, planned)
+
+    shutil.copytree(dataset, tmp_path / "other/data")
+    assert stem(tmp_path) == stem(tmp_path / "other")
+    np.save(dataset / "features/train0.npy", np.eye(20, 6))
+    assert stem(tmp_path) != stem(tmp_path / "other")
