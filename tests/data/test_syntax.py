@@ -27,12 +27,14 @@ def unused():
     return 1
 ''',
     "parts.py": """
+import torch
+from .starred import *
 RATE = {"a": 1}
 RATE["a"] += 2
 torch.manual_seed(0)
 
 def first(x):
-    return x + 3
+    return x + 3 + OFFSET
 
 def second(x):
     return x + 4
@@ -41,6 +43,7 @@ def third(x):
     return x + 5
 """,
     "late.py": "def shift():\n    return 6\n",
+    "starred.py": "OFFSET = 8",
     "__init__.py": "",
 }
 
@@ -104,6 +107,7 @@ def test_a_definition_may_move_to_another_module(stamp):
         ("torch.nn.functional as", "torch as"),
         ("first as used, second", "second as used, first as second"),
         ("if not x", "if x"),
+        ("OFFSET = 8", "OFFSET = 7"),
     ],
     ids=lambda edit: edit[0],
 )

@@ -181,6 +181,8 @@ class Library:
             return
         if name in source.defines:
             yield Definition(module, name)
+        for dotted in source.imports.get("*", ()):
+            yield from self.resolve(dotted.removesuffix(".*"), name)
         for dotted in source.imports.get(name, ()):
             home, _, inner = dotted.rpartition(".")
             if whole := self.module(dotted):
