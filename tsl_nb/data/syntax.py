@@ -253,7 +253,11 @@ PLUMBING = frozenset(
 )
 
 
-@cache
 def code_digest(*things: Any) -> str:
     """A name for some of the library's functions or classes, and all they use."""
-    return LOADED.stamp(filter(None, map(LOADED.find, things)), PLUMBING)
+    return stamp_of(*filter(None, map(LOADED.find, things)))
+
+
+@cache
+def stamp_of(*roots: Definition) -> str:
+    return LOADED.stamp(roots, PLUMBING)

@@ -35,6 +35,8 @@ NOT_TRAINING = PLUMBING | {
     "checked_dataset",  # these give the data, or refuse it
     "check_features",
     "note_recipe",
+    "tsl_nb.runs.discretion",  # these word errors, and name paths
+    "tsl_nb.runs.locations",
     "tsl_nb.runs.migrations",
     "tsl_nb.runs.stamps",
 }

@@ -7,7 +7,6 @@ path of the user's. Means, spreads and verdicts are worked out when it is shown.
 import time
 from collections import Counter, defaultdict
 from collections.abc import Collection
-from copy import replace
 from pathlib import Path
 from typing import NamedTuple
 
@@ -144,10 +143,14 @@ def same_runs(planned: list[Planned]) -> list[list[str]]:
 def shareable_table(table: Table) -> Table:
     """The table with no absolute path among its settings."""
     rows = [
-        replace(row, settings=row.settings and shareable(row.settings))
+        row.model_copy(update={"settings": shareable(row.settings)})
+        if row.settings
+        else row
         for row in table.rows
     ]
-    return replace(table, settings=shareable(table.settings), rows=rows)
+    return table.model_copy(
+        update={"settings": shareable(table.settings), "rows": rows}
+    )
 
 
 def collect(table: Table, given: Values, planned: list[Planned]) -> Outcome:

@@ -81,7 +81,7 @@ def measures_of(outcome: Outcome) -> list[str]:
 
 def our_line(outcome: Outcome, row: str) -> dict[str, Any]:
     seeds = len(outcome.scores.get(row, []))
-    line = {
+    line: dict[str, Any] = {
         "row": row,
         "source": "ours" if seeds else "failed",
         "seeds": seeds,
