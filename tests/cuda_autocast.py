@@ -45,6 +45,7 @@ def autocast_rules():
         "cross_entropy_loss": rules["nll_loss"],
         "nll_loss_nd": rules["nll_loss"],
         "norm": "FP32",
+        "square": rules["pow"],
     }
 
 
