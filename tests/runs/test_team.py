@@ -26,7 +26,8 @@ from tsl_nb.runs.folders import open_run
 from tsl_nb.runs.team import divide, share, team
 
 # No dropout, crops or loss across sentences: two processes must then match one.
-PLAIN = {"preset": "paper", "batch_size": 47, "epochs": 3}
+PLAIN = {"preset": "paper", "batch_size": 47, "epochs": 3, "crop": 0}
+PLAIN |= {"feature_dropout": 0, "word_dropout": 0}
 CASES = {
     "plain": PLAIN,
     "apgn": {},
