@@ -178,7 +178,7 @@ def predict_lines(
         unanswered = np.ones(len(records), bool)
         for video in videos:
             unanswered[video.rows] = False
-        for row in np.flatnonzero(unanswered):
+        for row in np.flatnonzero(unanswered).tolist():
             yield row, prediction_line(records[row], [])
         shown = progress(videos, "predicting", len(videos))
         for group in in_groups(localizer, shown):
