@@ -2,6 +2,7 @@
 
 import io
 import json
+import os
 import shutil
 import subprocess
 import sys
@@ -9,6 +10,7 @@ from contextlib import redirect_stdout
 from pathlib import Path
 
 import numpy as np
+import pytest
 
 from tsl_nb.running.cli import main
 
@@ -108,3 +110,8 @@ CHROMIUM = next(
     ),
     None,
 )
+
+posix = pytest.mark.skipif(
+    os.name == "nt", reason="needs what Windows files and processes lack"
+)
+linux = pytest.mark.skipif(sys.platform != "linux", reason="needs Linux")

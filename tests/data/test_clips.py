@@ -8,7 +8,7 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
-from support import BIN
+from support import BIN, posix
 
 from tsl_nb.data.clips import cached_clips
 from tsl_nb.data.features import open_store
@@ -47,6 +47,7 @@ def test_the_notes_come_back_from_the_cache(store):
         assert found.twins and replace(found, checksum=0) == fresh
 
 
+@posix  # Windows does not record when a file last changed
 def test_a_change_of_the_same_size_and_date_is_seen(store, tmp_path):
     first_values(store)
     before = (path := store.folder / "b.npy").stat()
@@ -98,7 +99,7 @@ print(cached_clips(store, seconds, 7, Windowing())[0].sum())
 
 
 @pytest.mark.slow
-@pytest.mark.skipif(os.name == "nt", reason="needs SIGKILL")
+@posix
 def test_killed_and_concurrent_cache_builds_give_right_data(dataset):
     def build(die_at):
         command = [BIN / "python", "-c", BUILD, dataset / "features", die_at]

@@ -2,11 +2,13 @@
 
 import os
 import stat
+from contextlib import nullcontext
 from pathlib import Path
 
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from support import posix
 
 from tsl_nb import InputError
 from tsl_nb.base.errors import needs
@@ -20,7 +22,6 @@ from tsl_nb.data.files import (
     write_text,
 )
 
-posix = pytest.mark.skipif(os.name == "nt", reason="needs modes and links")
 WESTERN = ["", "é", "café", "São João não", "NÃO", "5 € £ ½ °", "a dog’s"]
 
 
@@ -128,3 +129,22 @@ def test_a_pipe_is_written_to_and_not_replaced(tmp_path):
     with os.fdopen(os.open(pipe, os.O_RDONLY | os.O_NONBLOCK)) as reader:
         write_text(pipe, "hello")
         assert reader.read() == "hello"
+
+
+@pytest.mark.parametrize(("refusals", "text"), [(2, "new"), (3, "old")])
+def test_a_write_outwaits_a_reader_on_windows(
+    tmp_path, monkeypatch, refusals, text
+):
+    write_text(path := tmp_path / "history.json", "old")
+    replace, left = Path.replace, iter(range(refusals))
+
+    def busy(draft, target):
+        if next(left, None) is not None:
+            raise PermissionError(13, "Access is denied", str(draft))
+        return replace(draft, target)
+
+    monkeypatch.setattr(Path, "replace", busy)
+    monkeypatch.setattr("tsl_nb.data.files.PAUSES", (0, 0))
+    with nullcontext() if text == "new" else pytest.raises(PermissionError):
+        write_text(path, "new")
+    assert [p.read_text() for p in tmp_path.iterdir()] == [text]

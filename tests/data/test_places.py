@@ -3,6 +3,7 @@
 from pathlib import Path
 
 import pytest
+from support import posix
 
 from tsl_nb.data.places import is_place, located, portable, without_places
 
@@ -12,7 +13,8 @@ def root(tmp_path, monkeypatch):
     """A machine on which Zelda has a home and a scratch disk."""
     for folder in ("home/zelda/project", "scratch/zelda/my data"):
         (tmp_path / folder).mkdir(parents=True)
-    monkeypatch.setenv("HOME", str(tmp_path / "home/zelda"))
+    for name in ("HOME", "USERPROFILE"):
+        monkeypatch.setenv(name, str(tmp_path / "home/zelda"))
     monkeypatch.setenv("LOGNAME", "zelda")
     monkeypatch.setenv("XDG_STATE_HOME", str(tmp_path / "state"))
     monkeypatch.chdir(tmp_path / "home/zelda/project")
@@ -42,11 +44,13 @@ def test_a_name_leads_back_and_names_nobody(root, path, base, start, end):
     assert located(name, root / base) == root / path
 
 
+@posix
 def test_a_link_in_the_project_is_named_and_not_its_target(root):
     Path("data").symlink_to(root / "scratch/zelda/my data")
     assert portable("data/x", Path("runs/a")) == "../../data/x"
 
 
+@posix
 def test_a_run_behind_a_link_still_finds_its_data(root):
     Path("runs").symlink_to(root / "scratch/zelda")
     name = portable("data", Path("runs/a"))

@@ -19,7 +19,8 @@ from tsl_nb.videos.toys import toy_model
 def data(tmp_path, monkeypatch):
     """Zelda's data on a scratch disk, while she works in her home."""
     (tmp_path / "home/zelda").mkdir(parents=True)
-    monkeypatch.setenv("HOME", str(tmp_path / "home/zelda"))
+    for name in ("HOME", "USERPROFILE"):
+        monkeypatch.setenv(name, str(tmp_path / "home/zelda"))
     monkeypatch.setenv("XDG_STATE_HOME", str(tmp_path / "state"))
     monkeypatch.chdir(tmp_path / "home/zelda")
     return write_dataset(tmp_path / "scratch/zelda/my data", (6, 2, 2))

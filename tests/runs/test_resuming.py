@@ -3,7 +3,6 @@
 import json
 import random
 import re
-import resource
 import shutil
 import signal
 import time
@@ -17,7 +16,9 @@ from support import (
     TINY,
     contents,
     edit_json,
+    linux,
     options,
+    posix,
     start,
     wait_for,
     weights,
@@ -100,7 +101,7 @@ def test_a_fault_at_any_write_loses_nothing(trained, tmp_path, monkeypatch):
         folder = tmp_path / str(failing)
         with monkeypatch.context() as patch:
             patch.setattr("os.fsync", fsync)
-            with pytest.raises(OSError, match=f"No space.*{folder}"):
+            with pytest.raises(OSError, match=f"No space.*{folder.name}"):
                 train(folder, dataset=data, **TINY)
         assert_same_results(
             train(folder, dataset=data, **TINY).folder, whole.folder
@@ -108,6 +109,7 @@ def test_a_fault_at_any_write_loses_nothing(trained, tmp_path, monkeypatch):
 
 
 @pytest.mark.slow
+@linux
 def test_a_disk_that_really_refuses_keeps_the_checkpoint(
     trained, tmp_path, monkeypatch
 ):
@@ -117,6 +119,7 @@ def test_a_disk_that_really_refuses_keeps_the_checkpoint(
     before = contents(folder)
     process = start("tsl", "train", *options(given), "--run-dir", folder)
     most = len(before["checkpoint.safetensors"]) // 2
+    resource = pytest.importorskip("resource")
     resource.prlimit(process.pid, resource.RLIMIT_FSIZE, (most, most))
     last = process.communicate()[1].splitlines()[-1]
     assert re.match(r"tsl: .*too large.*checkpoint\.safetensors", last)
@@ -192,6 +195,7 @@ def test_a_damaged_checkpoint_is_named(dataset, tmp_path, monkeypatch):
 
 
 @pytest.mark.slow
+@posix
 def test_two_processes_cannot_write_one_run(dataset, tmp_path):
     given = TINY | {"dataset": dataset, "epochs": 100_000}
     first = start(
@@ -260,10 +264,10 @@ def test_a_run_that_is_not_whole_is_mended(trained, folder, name, harm):
     ) if harm == "cut" else path.unlink()
     for file in folder.iterdir():
         file.chmod(0o600)
-    kept = list(folder.iterdir())
+    modes = {file: file.stat().st_mode for file in folder.iterdir()}
     assert train(folder, dataset=data, **TINY).finished
     assert_same_results(folder, whole.folder)
-    assert {file.stat().st_mode & 0o777 for file in kept} == {0o600}
+    assert {file: file.stat().st_mode for file in modes} == modes
 
 
 @pytest.mark.parametrize(

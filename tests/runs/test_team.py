@@ -12,6 +12,7 @@ from support import (
     ROOT,
     TINY,
     options,
+    posix,
     shell,
     start,
     tsl,
@@ -104,6 +105,7 @@ def test_ranks_agree_and_each_sentence_is_scored_once(two_nodes, tmp_path):
 
 
 @pytest.mark.slow
+@posix
 def test_one_parameter_of_papermill_and_a_kill_of_either_process(
     dataset, tmp_path
 ):

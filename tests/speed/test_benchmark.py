@@ -2,6 +2,7 @@
 
 import pytest
 import torch
+from support import posix
 
 from tsl_nb import InputError
 from tsl_nb.runs.settings import configure
@@ -61,6 +62,7 @@ def test_reading_and_extraction_are_timed(tmp_path):
     assert times["least cosine between the two"] > 0.99
 
 
+@posix
 def test_a_case_reports_its_memory(cache):
     assert run_case(lambda: {"a": 1}, 1, cache)["peak memory (MB)"] > 50
 

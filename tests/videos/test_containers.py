@@ -5,6 +5,7 @@ import os
 import pytest
 from films import write_clock, write_sound
 from PIL import Image
+from support import posix
 
 from tsl_nb import InputError
 from tsl_nb.videos import containers
@@ -56,6 +57,7 @@ def test_sound_has_no_picture(tmp_path):
         probe(write_sound(tmp_path / "talk.mkv"))
 
 
+@posix
 def test_a_pipe_is_refused_and_not_waited_for(tmp_path):
     os.mkfifo(tmp_path / "pipe.mp4")
     with pytest.raises(InputError, match="it is not a file"):

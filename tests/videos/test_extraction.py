@@ -8,7 +8,7 @@ from unittest.mock import patch
 import numpy as np
 import pytest
 from films import EVEN, cut_off, join, spoil, write_clock
-from support import edit_json
+from support import edit_json, linux, posix
 
 from tsl_nb import InputError, extract
 from tsl_nb.base.ids import video_key
@@ -99,7 +99,7 @@ def test_another_video_of_the_same_name_size_and_date_takes_nothing(
         extract(film(tmp_path / "tuesday/clip.y4m"), out)
         film(tmp_path / "tuesday/clip.y4m", 1)
     failed = extract(tmp_path / "tuesday", out).failed
-    assert f"same id as {tmp_path}/monday/clip.y4m" in failed["clip.y4m"]
+    assert f"same id as {tmp_path / 'monday/clip.y4m'}" in failed["clip.y4m"]
     assert (out / "clip.npy").read_bytes() == before
 
     (out / "clip.npy").unlink()  # as the message says
@@ -201,6 +201,7 @@ def test_a_joined_recording_stored_at_half_its_length_is_read_again(
     assert extract(part, out).done and open_store(out).duration("a") > 5.8
 
 
+@linux
 def test_labels_and_features_agree_on_ids(model, tmp_path, out):
     names = [
         "a.ts",
@@ -222,6 +223,7 @@ def test_labels_and_features_agree_on_ids(model, tmp_path, out):
     assert not np.allclose(store.read("Clip"), store.read("clip"))
 
 
+@linux
 def test_two_unicode_forms_are_one_id(model, tmp_path, out):
     extract(film(tmp_path / "Zoë.y4m"), out, model)
     for suffix in ("npy", "video.json"):  # as an old Mac disk names them
@@ -232,6 +234,7 @@ def test_two_unicode_forms_are_one_id(model, tmp_path, out):
 
 
 @pytest.mark.parametrize("name", [".clip.y4m", "a\\..\\..\\clip.y4m"])
+@posix
 def test_features_are_never_hidden_or_outside(model, tmp_path, out, name):
     failed = extract(film(tmp_path / name), out, model).failed
     assert "Rename it" in failed[name] and not any(tmp_path.rglob("*.npy"))

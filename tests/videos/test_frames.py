@@ -2,6 +2,7 @@ import numpy as np
 import pytest
 from films import EVEN, write_clock, write_sound
 from PIL import Image
+from support import posix
 
 from tsl_nb import InputError
 from tsl_nb.videos.frames import frames_at, probe, video_files
@@ -45,6 +46,7 @@ def test_a_video_past_the_limit_is_refused(tmp_path):
         probe(path)
 
 
+@posix
 def test_ffmpeg_says_which_files_are_videos(tmp_path, capfd):
     videos, elsewhere = tmp_path / "videos", tmp_path / "elsewhere"
     for folder in (videos, elsewhere):

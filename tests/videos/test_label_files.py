@@ -4,7 +4,7 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from support import ROOT
+from support import ROOT, posix
 
 from tsl_nb.base.errors import InputError
 from tsl_nb.data.annotations import read_annotations
@@ -221,6 +221,7 @@ def test_two_writers_lose_nothing(path):
     assert len(LabelFile(path).read()) == 10
 
 
+@posix
 def test_a_private_file_behind_a_link_stays_so(path):
     holding(real := path.with_name("real.csv"), EDITED)
     real.chmod(0o600)

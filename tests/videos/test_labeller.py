@@ -3,6 +3,7 @@
 import stat
 
 import pytest
+from support import posix
 
 from tsl_nb.videos import labeller
 from tsl_nb.videos.labeller import Labeller
@@ -53,6 +54,7 @@ def test_it_reopens_at_the_bookmark_or_else_the_last_label(widget, videos):
         assert reopened_at(widget, videos) == ("b.mp4", 1.5)
 
 
+@posix
 def test_the_bookmark_is_as_private_as_the_labels(widget):
     ask(widget, "bookmark", time=1)
     widget.table.path.chmod(0o600)

@@ -1,4 +1,5 @@
 import json
+import os
 
 import pytest
 from films import EVEN, write_clock
@@ -6,10 +7,12 @@ from films import EVEN, write_clock
 from tsl_nb import Moment
 from tsl_nb.videos.results import Results, clock
 
+NAME = "film" if os.name == "nt" else "<i>film"  # Windows allows no tag
+
 
 @pytest.fixture
 def results(tmp_path):
-    path = write_clock(tmp_path / "<i>film.ts", stamps=EVEN[::5])
+    path = write_clock(tmp_path / f"{NAME}.ts", stamps=EVEN[::5])
     moments = [[Moment(t, t + 2, 0.9), Moment(8, 9, 0.1)] for t in (0, 3)]
     sentences = ["$5 and $6", "<b>text</b> stays {{ text }}"]
     return Results(path, 12, sentences, moments, [(2, 3.04)])
@@ -27,7 +30,7 @@ def test_the_table_has_clock_times_and_what_is_missing(results):
 
 def test_json_lines_are_those_of_a_prediction_file(results):
     line = json.loads(results.json_lines().splitlines()[1])
-    assert (line["qid"], line["vid"]) == (1, "<i>film")
+    assert (line["qid"], line["vid"]) == (1, NAME)
     assert line["pred_relevant_windows"][1] == [8, 9, 0.1]
 
 

@@ -51,7 +51,7 @@ def execute(path: Path, skip: str | None = None) -> list[Cell]:
     torch.set_num_threads(1)
     plotly.io.renderers.default = "plotly_mimetype"
     os.chdir(path.parent)
-    with Path(os.devnull).open("w") as nowhere:  # progress of training
+    with Path(os.devnull).open("wb") as nowhere:  # progress of training
         os.dup2(nowhere.fileno(), 2)
     shell = needs("execnb.shell", "test").CaptureShell()
     cells = read_cells(path)
@@ -81,7 +81,8 @@ def rehearse(path: Path) -> list[Cell]:
         return train(folder, **settings | {"epochs": 2})
 
     with (
-        tempfile.TemporaryDirectory() as cache,
+        # Windows cannot delete the clips while they are mapped.
+        tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as cache,
         patch.dict(os.environ, TSL_CACHE=cache),
         patch.dict(shapes.VIDEOS, train=16, val=4, test=4),
         patch("tsl_nb.running.examples.train", briefly),
@@ -92,7 +93,7 @@ def rehearse(path: Path) -> list[Cell]:
 def notebook_pool(workers: int) -> ProcessPoolExecutor:
     """Processes for `execute`. Each runs one notebook, and ends."""
     context: Any = multiprocessing.get_context("spawn")
-    if sys.platform != "win32":
+    if sys.platform == "linux":  # macOS's own libraries do not survive a fork
         context = multiprocessing.get_context("forkserver")
         heavy = [
             "torch._dynamo",

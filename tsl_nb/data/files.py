@@ -7,6 +7,7 @@ import io
 import json
 import os
 import stat
+import time
 import uuid
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
@@ -17,6 +18,8 @@ from typing import IO, Any
 from charset_normalizer import from_bytes
 
 from tsl_nb.base.errors import InputError
+
+PAUSES = (0.01, 0.1, 0.5, 2) if os.name == "nt" else ()  # seconds
 
 ENCODINGS = ["utf_8", "utf_16", "cp1252"]  # what Excel and Notepad write
 
@@ -121,6 +124,16 @@ def copy_access(old: os.stat_result, draft: Path) -> None:
         draft.chmod(mode)
 
 
+def put_in_place(draft: Path, target: Path) -> None:
+    """Rename. Windows refuses while any program reads the target, so wait a little."""
+    for pause in PAUSES:
+        with suppress(PermissionError):
+            draft.replace(target)
+            return
+        time.sleep(pause)
+    draft.replace(target)
+
+
 @contextmanager
 def atomic(path: Path) -> Iterator[IO[bytes]]:
     """Open a file that replaces `path` only once it is complete.
@@ -144,7 +157,7 @@ def atomic(path: Path) -> Iterator[IO[bytes]]:
             yield file
             file.flush()
             os.fsync(file.fileno())
-        draft.replace(target)
+        put_in_place(draft, target)
     except OSError as error:  # a full disk names no file
         if error.errno and error.filename in (None, str(draft)):
             error.filename = str(path)

@@ -239,7 +239,7 @@ def has_fast_bfloat16(device: torch.device) -> bool:
     """Whether the device multiplies 16-bit numbers in hardware."""
     if device.type == "cuda":
         return torch.cuda.is_bf16_supported(including_emulation=False)
-    return bool(torch.cpu._is_avx512_bf16_supported())
+    return device.type == "cpu" and torch.cpu._is_avx512_bf16_supported()
 
 
 loaded_towers = lru_cache(maxsize=2)(Towers)

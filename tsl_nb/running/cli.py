@@ -118,7 +118,7 @@ def predict(
     fps
         The annotations count frames, at this rate.
     device
-        auto, cpu or cuda.
+        auto, cpu, cuda or mps.
     text_encoder
         Where the run's pretrained text encoder now is, if it has moved.
     """

@@ -277,7 +277,7 @@ class Job:
 def prepare(settings: Values) -> Job:
     """Check the settings and the data, and make a new model."""
     config = configure(settings)
-    pick_device(config.device)
+    pick_device(config.device, config.processes)
     dataset = checked_dataset(config.dataset, config.features, config.fps)
     if config.folds:
         dataset = in_fold(dataset, config.fold, config.folds)

@@ -59,7 +59,7 @@ MEETING = "TSL_MEETING"  # the variable that tells a helper where the file is
 
 
 def last_words(log: Path, status: int) -> str:
-    said = log.read_text(errors="replace").strip()
+    said = log.read_text("utf-8", errors="replace").strip()
     return said.rpartition("\n")[2] or f"status {status}"
 
 
@@ -80,6 +80,7 @@ def helpers(processes: int, arguments: Sequence[str]) -> Iterator[Any]:
                 "WORLD_SIZE": str(processes),
                 MEETING: str(folder / "meeting"),
                 "OMP_NUM_THREADS": str(torch.get_num_threads()),
+                "PYTHONIOENCODING": "utf-8",
             }
             log = stack.enter_context((folder / number).open("w"))
             started[number] = helper = subprocess.Popen(

@@ -187,7 +187,8 @@ def train(run_dir: str | Path | None = None, **settings: Any) -> Run:
     if folder and not rank():
         check_folder(folder)
     job = prepare(settings)
-    config, device = job.config, pick_device(job.config.device)
+    config = job.config
+    device = pick_device(config.device, config.processes)
     run = describe_job(job, Path() if rank() else folder or new_folder(config))
     with ExitStack() as stack:
         work: Work = "nothing"

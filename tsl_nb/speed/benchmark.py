@@ -229,11 +229,14 @@ def cases(folder: Path, videos: list[Path]) -> dict[str, Callable[[], Times]]:
 
 
 def run_case(case: Callable[[], Times], threads: int, cache: Path) -> Times:
-    import resource  # not on Windows
-
     os.environ |= {"TSL_CACHE": str(cache), "OMP_NUM_THREADS": str(threads)}
     torch.set_num_threads(threads)
-    times, unit = case(), 2**20 if sys.platform == "darwin" else 2**10
+    times = case()
+    if sys.platform == "win32":  # which keeps no such record
+        return times
+    import resource
+
+    unit = 2**20 if sys.platform == "darwin" else 2**10
     peak = max(
         resource.getrusage(who).ru_maxrss
         for who in (resource.RUSAGE_SELF, resource.RUSAGE_CHILDREN)

@@ -44,8 +44,9 @@ def time_once(call: Callable[[], object]) -> float:
     """The seconds that a call takes, until a GPU has finished too."""
     start = time.perf_counter()
     call()
-    if torch.cuda.is_available():
-        torch.cuda.synchronize()
+    for kind in (torch.cuda, torch.mps):
+        if kind.is_available():
+            kind.synchronize()
     return time.perf_counter() - start
 
 

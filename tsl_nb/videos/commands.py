@@ -33,7 +33,7 @@ def extract(
     fps
         Frames to sample in each second. Default: that of OUT, or 1.
     device
-        auto, cpu or cuda.
+        auto, cpu, cuda or mps.
     """
     from tsl_nb.videos import extraction
 
@@ -78,7 +78,7 @@ def locate(
     fps
         Frames to sample in each second. Default: the run's, or 1.
     device
-        auto, cpu or cuda.
+        auto, cpu, cuda or mps.
     """
     # A search can take minutes, so a page that cannot be saved is refused first.
     if html and not (

@@ -76,7 +76,7 @@ def embed(
         )
     frames = frames_at(video, middles(video.duration, rows), missing)
     pictures = changed(progress(frames, video.path.name, rows), source)
-    size = 32 if towers.device.type == "cuda" else 4
+    size = 4 if towers.device.type == "cpu" else 32
     batches = map(list, batched(pictures, size))
     return np.concatenate([towers.images(batch) for batch in batches])[source]
 
