@@ -75,22 +75,36 @@ class ProposalEncoder(nn.Module):
         mean: bool = False,
     ) -> None:
         super().__init__()
-        self.position_width, self.mean = position_width, mean
+        self.position_width, self.mean = position_width * mlps, mean
         sizes = [width + position_width] * 3 * mlps  # or no layers at all
         self.per_clip, self.per_proposal = mlp(*sizes), mlp(*sizes)
+
+    def describe(self, x: Tensor, covered: Tensor) -> Tensor:
+        """MLP 1 of Eq. 6, at the `covered` clips."""
+        sentences, clips, width = x.shape
+        (weight, bias), rest = self.per_clip[0].parameters(), self.per_clip[1:]
+        w_v, w_e = weight.split([width, self.position_width], dim=1)
+        code = F.linear(positions(clips, self.position_width, x), w_e, bias)
+
+        def layers(rows: Tensor) -> Tensor:
+            row = rows.flatten()
+            hidden = F.linear(x.flatten(0, 1).index_select(0, row), w_v)
+            hidden += code.index_select(0, row % clips)
+            return rest(hidden).unflatten(0, rows.shape[:-1])
+
+        rows = torch.arange(sentences * clips, device=x.device)
+        return only_where(covered, layers, rows.view(sentences, clips, 1))
 
     def forward(self, x: Tensor, spans: Tensor, kept: Tensor) -> Tensor:
         """(sentence, proposal, width + position_width); zero unless kept."""
         sentences, clips, _ = x.shape
-        code = positions(clips, self.position_width, like=x)
-        x = torch.cat([x, code.expand(sentences, -1, -1)], dim=-1)  # Eq. 6
         first = (spans[..., 0] - 0.5).ceil().long().clamp(0, clips - 1)
         last = (spans[..., 1] - 0.5).floor().long().clamp(0, clips - 1)
         edges = first.new_zeros(sentences, clips + 1)
         edges.scatter_add_(1, first, kept.long())
         edges.scatter_add_(1, last + 1, -kept.long())
-        covered = edges.cumsum(dim=1)[:, :-1] > 0
-        x = only_where(covered, self.per_clip, x)
+        if self.per_clip:
+            x = self.describe(x, covered=edges.cumsum(dim=1)[:, :-1] > 0)
         ranges = x, first, last
         pooled = (
             range_means(*ranges) if self.mean else range_maxima(*ranges, kept)
@@ -119,9 +133,12 @@ class EdgeConvolution(nn.Module):
     def forward(self, p: Tensor, kept: Tensor) -> Tensor:
         theta_1, theta_2 = self.own.weight, self.relative.weight
         both = torch.cat([theta_1 - theta_2, theta_2])
-        own, sent = only_where(kept, lambda x: x @ both.T, p).chunk(2, dim=-1)
+        y = only_where(kept, lambda x: F.linear(x, both), p)
+        own, sent = y.chunk(2, dim=-1)
         sent = sent + kept[..., None].to(sent.dtype).log()  # -inf unless kept
-        return (own + sent.max(dim=1, keepdim=True).values).relu_()
+        # `max` also finds the winners, which only a gradient needs.
+        message = sent.max(dim=1).values if y.requires_grad else sent.amax(1)
+        return (own + message[:, None]).relu_()
 
 # %% ../../nbs/3_apgn/02_consolidation.ipynb #a5b5c913
 def literal_edges(layer: EdgeConvolution, p: Tensor) -> Tensor:

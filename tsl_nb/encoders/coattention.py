@@ -38,16 +38,19 @@ class CoAttention(nn.Module):
         """(sentence, clip, width), and S_r as (sentence, clip, word)."""
         v, q = videos.index_select(0, video), self.project(sentences.words)
         s = self.scale * q @ v.mT  # Eq. 1, as (sentence, word, clip)
-        padding = ~sentences.real[..., None]
+        padding, width = ~sentences.real[..., None], v.shape[2]
         s_r = s.masked_fill(padding, -torch.inf).softmax(dim=1).mT
-        a, b = s_r @ q, s_r @ (s.softmax(dim=2) @ v)  # Eq. 2
+        # Eq. 2, with A and B side by side
+        ab = s_r @ torch.cat([q, s.softmax(dim=2) @ v], dim=-1)
         if not self.gru.by_hand(v):
+            a, b = ab.chunk(2, dim=-1)
             return self.gru(torch.cat([v, a, v * a, v * b], dim=-1)), s_r
         weight, bias = self.gru.projection()
-        w_v, w_a, w_va, w_vb = weight.chunk(4, dim=1)
-        inputs = F.linear(videos, w_v, bias).index_select(0, video)
+        w_v, w_a, w_products = weight.tensor_split([width, 2 * width], dim=1)
+        products = ab.unflatten(-1, (2, width)).mul_(v[:, :, None])
+        inputs = F.linear(products.flatten(-2), w_products)
+        del v, ab, products  # the GRU can use their memory
         inputs.baddbmm_(s_r.to(inputs), F.linear(q, w_a))
-        for summary, w in [(a, w_va), (b, w_vb)]:
-            product = (v * summary).flatten(0, 1).to(inputs)
-            inputs = inputs.flatten(0, -2).addmm_(product, w.T.to(inputs))
-        return self.gru.recur(inputs.unflatten(0, v.shape[:2])), s_r  # Eq. 3
+        own = F.linear(videos, w_v, bias)
+        inputs += own if len(own) == 1 else own.index_select(0, video)
+        return self.gru.recur(inputs), s_r  # Eq. 3
