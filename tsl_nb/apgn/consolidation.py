@@ -82,7 +82,8 @@ class ProposalEncoder(nn.Module):
     def describe(self, x: Tensor, covered: Tensor) -> Tensor:
         """MLP 1 of Eq. 6, at the `covered` clips."""
         sentences, clips, width = x.shape
-        (weight, bias), rest = self.per_clip[0].parameters(), self.per_clip[1:]
+        first, relu, second = self.per_clip
+        weight, bias = first.parameters()
         w_v, w_e = weight.split([width, self.position_width], dim=1)
         code = F.linear(positions(clips, self.position_width, x), w_e, bias)
 
@@ -90,7 +91,7 @@ class ProposalEncoder(nn.Module):
             row = rows.flatten()
             hidden = F.linear(x.flatten(0, 1).index_select(0, row), w_v)
             hidden += code.index_select(0, row % clips)
-            return rest(hidden).unflatten(0, rows.shape[:-1])
+            return second(relu(hidden)).unflatten(0, rows.shape[:-1])
 
         rows = torch.arange(sentences * clips, device=x.device)
         return only_where(covered, layers, rows.view(sentences, clips, 1))

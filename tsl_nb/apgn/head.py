@@ -120,7 +120,9 @@ class ProposalHead(nn.Module):
 
     def slots(self, of_clips: Tensor) -> Tensor:
         """Each clip's value, for each of its slots."""
-        return of_clips.repeat_interleave(len(self.shares) or 1, dim=-1)
+        if not self.shares:
+            return of_clips
+        return of_clips.repeat_interleave(len(self.shares), dim=-1)
 
     def propose(
         self, x: Tensor, span: Tensor | None
@@ -150,14 +152,14 @@ class ProposalHead(nn.Module):
         p = self.encoder(x, proposals.detach().take_along_dim(slot, 1), real)
         for layer in self.graph:
             p = layer(p, real)
+        y = precise(only_where(real, self.read, p))
+        every = proposals.new_zeros(*kept.shape, 3)
+        y = every.scatter(1, slot.expand_as(y), y)  # back in their slots
+        return Proposals(logits, kept, proposals, y[..., 0], y[..., 1:])
 
-        def read(head: nn.Module) -> Tensor:  # and put back in their slots
-            y = precise(only_where(real, head, p))
-            every = proposals.new_zeros(*kept.shape, y.shape[2])
-            return every.scatter(1, slot.expand_as(y), y)
-
-        score, offsets = read(self.scorer), read(self.corrector)  # Eq. 12-13
-        return Proposals(logits, kept, proposals, score[..., 0], offsets)
+    def read(self, p: Tensor) -> Tensor:
+        """Eq. 12-13: a proposal's score, and its two offsets."""
+        return torch.cat([self.scorer(p), self.corrector(p)], dim=-1)
 
     def losses(self, found: Proposals, span: Tensor) -> dict[str, Tensor]:
         """The weighted terms of Eq. 16, for each sentence."""
