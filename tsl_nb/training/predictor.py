@@ -11,7 +11,7 @@ from typing import NamedTuple
 
 import numpy as np
 import torch
-from torch import Tensor
+from torch import Tensor, nn
 
 from ..base.errors import InputError
 from ..data.words import UNKNOWN
@@ -109,21 +109,23 @@ def search_video(
     return answers
 
 # %% ../../nbs/5_training/04_predictor.ipynb #83cb0e4a
-def remembering(model: Model) -> Model:
-    """The same model, but its video encoder does not repeat its last job."""
-    encoder = getattr(model, "video", None)
-    if not isinstance(encoder, VideoEncoder):
-        return model
-    last: list[Tensor] = []
+def remembering[M: nn.Module](part: M) -> M:
+    """The same model, but no video encoder in it repeats its last job."""
+    if not any(isinstance(m, VideoEncoder) for m in part.modules()):
+        return part
+    twin, last = copy(part), list[Tensor]()
 
     def forward(clips: Tensor) -> Tensor:
         if not (last and torch.equal(clips, last[0])):
-            last[:] = clips, encoder.forward(clips)
+            last[:] = clips, part.forward(clips)
         return last[1].clone()
 
-    twin, video = copy(model), copy(encoder)
-    # Through `vars`, since a copy shares its table of parts with the original.
-    vars(video)["forward"], vars(twin)["video"] = forward, video
+    if isinstance(part, VideoEncoder):
+        twin.forward = forward
+    else:  # a shallow copy would share its table of parts with the original
+        twin._modules = part._modules.copy()
+        for name, child in part.named_children():
+            twin.add_module(name, remembering(child))
     return twin
 
 # %% ../../nbs/5_training/04_predictor.ipynb #f014df35
