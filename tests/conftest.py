@@ -18,6 +18,19 @@ settings.register_profile(
 settings.load_profile("seeded")
 
 
+@pytest.hookimpl(trylast=True)
+def pytest_collection_modifyitems(items):
+    """Start each worker's half on a chapter that trains one of the lab models.
+
+    The other chapters go last, so that none of them waits for a model.
+    """
+    items.sort(key=lambda item: "test_notebook_runs" in item.name)
+    for half, chapter in enumerate(["05_pixels", "07_matching"]):
+        for item in [i for i in items if i.name.endswith(f"[{chapter}]")]:
+            place = half * (len(items) // 2)
+            items.insert(place, items.pop(items.index(item)))
+
+
 @pytest.fixture(scope="session", autouse=True)
 def cache(tmp_path_factory, worker_id):
     """One cache for all workers, so that each lab model is trained once."""
