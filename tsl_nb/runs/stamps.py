@@ -168,9 +168,8 @@ def members(kind: type) -> dict[str, Any]:
     return dict(sorted(found.items()))
 
 
-def code_stamp(config: Config | None = None, library: Library = LOADED) -> str:
+def code_stamp(config: Config, library: Library = LOADED) -> str:
     """A name for the code that decides the weights and scores of a run."""
-    config = config or Config()
     settings, model = MODELS[config.model]
     reader = Reader(library, model.__module__)
     described = reader.describe([settings, model])
