@@ -45,7 +45,8 @@ def test_a_run_must_beat_the_blind_baselines(trained, tmp_path, score):
 
     blind = dict.fromkeys(["constant window", "sentence only"], scores(20))
     write_json(
-        tmp_path / "metrics.json", {"test": scores(score), "baselines": blind}
+        tmp_path / "metrics.json",
+        {"val": {}, "test": scores(score), "baselines": blind},
     )
     run = replace(trained[0], folder=tmp_path)
     with nullcontext() if score else pytest.raises(AssertionError):
