@@ -2,6 +2,7 @@
 
 from copy import deepcopy
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 import pytest
@@ -307,3 +308,13 @@ def test_scdm_standardises_a_small_spread_in_float32():
     with torch.autocast("cpu"):
         mixed = block(x.bfloat16(), *sentence)
     torch.testing.assert_close(mixed, block(x, *sentence), rtol=0, atol=0.01)
+
+
+def test_lgi_is_built_on_meta_though_linspace_stays_behind(monkeypatch):
+    """As it does in a process where transformers was first to use that device."""
+    monkeypatch.setattr(
+        torch, "linspace", partial(torch.linspace, device="cpu")
+    )
+    with torch.device("meta"):
+        model, _ = built(model="lgi")
+    assert model.project.weight.is_meta

@@ -151,7 +151,8 @@ class LGI(PlugIn):
         waves = torch.outer(
             torch.linspace(0, 1, s.clips), torch.linspace(1, 12, width)
         )
-        self.place = nn.Parameter((waves + torch.arange(width)).cos())
+        phases = torch.arange(width, device=waves.device)
+        self.place = nn.Parameter((waves + phases).cos())
         self.lstm = Lstm(self.word_width, width, 2, 2, s.dropout)
         self.phrases, self.weigh = Phrases(width, s.phrases), scorer(width)
         self.locals = nn.ModuleList(
