@@ -1,7 +1,7 @@
 import shutil
 
 import pytest
-from support import TINY
+from support import ROOT, TINY
 
 from tsl_nb import InputError
 from tsl_nb.tables.planning import Planned, find_table, listing, plan
@@ -45,3 +45,15 @@ def test_a_damaged_run_is_not_finished(trained, tmp_path, name):
     assert run.state == "to do"
     (folder / name).unlink()
     assert run.state == "to do"
+
+
+def test_one_fold_alone_is_refused(tmp_path):
+    with pytest.raises(InputError, match="Leave fold out"):
+        plan(find_table("apgn-7"), 1, {"folds": 3, "fold": 1}, tmp_path)
+
+
+@pytest.mark.parametrize("model", ["apgn", "mhst"])
+def test_the_books_own_tables_can_be_planned(model, dataset, tmp_path):
+    table = find_table(ROOT / f"nbs/results/{model}-parts.toml")
+    planned = plan(table, 1, {"dataset": dataset, "folds": 2}, tmp_path)
+    assert listing(planned).endswith("Distinct runs to train: 6")

@@ -1,8 +1,19 @@
 import pytest
 
+from tsl_nb.tables.collecting import collect
 from tsl_nb.tables.outcome import Outcome
 from tsl_nb.tables.planning import find_table
-from tsl_nb.tables.showing import as_csv, caveat, cells, save, table_plot
+from tsl_nb.tables.remarks import caveat
+from tsl_nb.tables.rows import departures
+from tsl_nb.tables.run import table_text
+from tsl_nb.tables.showing import (
+    as_csv,
+    as_latex,
+    as_markdown,
+    cells,
+    save,
+    table_plot,
+)
 
 MADE_UP = [{"R@1,IoU=0.5": v, "R@1,IoU=0.7": v, "mIoU": v} for v in (10, 12)]
 
@@ -68,3 +79,35 @@ def test_the_plot_warns_of_another_setup(outcome):
     ours, published, _ = table_plot(outcome).data
     assert published.name == "published, other setup"
     assert list(ours.x) == [11] and list(ours.y) == [1]
+
+
+def outputs(outcome):
+    """The text of every way in which a table is shown."""
+    plot = table_plot(outcome).to_json().replace(r"\u003cbr\u003e", " ")
+    shows = (as_csv, as_markdown, as_latex, table_text)
+    return [plot, *(show(outcome) for show in shows)]
+
+
+def test_every_output_marks_a_row_that_did_not_train(outcome):
+    assert not any("did not train" in text for text in outputs(outcome))
+    outcome.to_beat = {"balanced": 11}
+    assert all("did not train" in text for text in outputs(outcome))
+    assert outcome.model_dump()["did_not_train"] == ["balanced"]
+    assert not len(table_plot(outcome).data[0].x)
+
+
+def test_every_output_names_cross_validation(outcome):
+    outcome.folds = {"balanced": 3, "unbalanced": 3}
+    for text in outputs(outcome):
+        assert "cross-validation over train and val" in text
+
+
+def test_every_output_names_batches_as_a_departure():
+    table, given = find_table("mhst-7"), {"batch_size": "32"}
+    outcome = collect(table, given, [])
+    said = "Departure from the published recipe: batches of 32 in place of 1."
+    for text in [*outputs(outcome), outcome.model_dump_json()]:
+        assert said in text
+    assert not departures(table, {"batch_size": "1"})
+    wstan, mhst = departures(find_table("mhst-1"), given)  # the rest have 32
+    assert "of 4 (WSTAN, videos)" in wstan and "of 1 (MHST, one frame)" in mhst

@@ -20,7 +20,7 @@ from tsl_nb.runs.settings import choice
 from tsl_nb.tables.apgn import APGN_TABLES
 from tsl_nb.tables.mhst import MHST_TABLES
 from tsl_nb.tables.rows import refuse_merged_rows, row_config, row_settings
-from tsl_nb.tables.table import Table, read_table
+from tsl_nb.tables.table import Row, Table, read_table
 from tsl_nb.training.recipes import Values
 
 TABLES = {table.name: table for table in APGN_TABLES + MHST_TABLES}
@@ -40,7 +40,7 @@ def find_table(name: str | Path) -> Table:
 
 @dataclass(frozen=True)
 class Planned:
-    """One seed of one row. With a `problem`, it cannot be trained."""
+    """One seed of one row, or one fold of that. With a `problem`, it cannot be trained."""
 
     row: str
     settings: Values
@@ -49,7 +49,13 @@ class Planned:
     identity: Identity | None = None
 
     def __str__(self) -> str:
-        return f"{self.row}, seed {self.settings['seed']}"
+        return f"{self.row}, {self.turn}"
+
+    @property
+    def turn(self) -> str:
+        """What tells it from the other runs of its row."""
+        named = (name for name in ("seed", "fold") if name in self.settings)
+        return ", ".join(f"{name} {self.settings[name]}" for name in named)
 
     def file(self, suffix: str) -> Path:
         """A file beside the run's folder."""
@@ -73,6 +79,17 @@ def identifier() -> Identifier:
     return Identifier(Library())
 
 
+def folds_of(table: Table, row: Row, given: Values) -> list[Values]:
+    """The settings of each of a row's folds; with no folds, its own."""
+    settings = row_settings(table, row, given)
+    if "fold" in settings:
+        raise InputError(
+            f"{table.name}: a table runs every fold. Leave fold out"
+        )
+    folds = row_config(table, row, given).folds or 0
+    return [settings | {"fold": fold} for fold in range(folds)] or [settings]
+
+
 def plan(
     table: Table, seeds: int, given: Values, folder: Path
 ) -> list[Planned]:
@@ -80,17 +97,20 @@ def plan(
     refuse_merged_rows(table, given)
     identify, planned = identifier(), []
     for row in table.trained:
-        settings = row_settings(table, row, given)
-        identity, name, problem = None, "", ""
-        try:
-            identity = identify(settings)
-            name = identity.name
-        except (InputError, OSError) as error:
-            problem = without_places(str(error))
         first = row_config(table, row, given).seed
-        for seed in range(first, first + seeds):
-            own, place = settings | {"seed": seed}, folder / f"{name}-{seed}"
-            planned.append(Planned(row.name, own, place, problem, identity))
+        for settings in folds_of(table, row, given):
+            identity, name, problem = None, "", ""
+            try:
+                identity = identify(settings)
+                name = identity.name
+            except (InputError, OSError) as error:
+                problem = without_places(str(error))
+            for seed in range(first, first + seeds):
+                own = settings | {"seed": seed}
+                place = folder / f"{name}-{seed}"
+                planned.append(
+                    Planned(row.name, own, place, problem, identity)
+                )
     return planned
 
 
@@ -105,7 +125,7 @@ def listing(planned: list[Planned]) -> str:
     """A line for each run, and each problem once."""
     wide = max((len(run.row) for run in planned), default=0)
     lines = [
-        f"{run.row:<{wide}}  seed {run.settings['seed']}  {run.state:<9}  "
+        f"{run.row:<{wide}}  {run.turn}  {run.state:<9}  "
         + ("" if run.problem else shown(run.folder))
         for run in planned
     ]

@@ -11,7 +11,7 @@ from tsl_nb.base.errors import InputError
 from tsl_nb.data.benchmarks import built_in
 from tsl_nb.runs.settings import as_meant, configure
 from tsl_nb.tables.table import Row, Table
-from tsl_nb.training.recipes import Values
+from tsl_nb.training.recipes import Values, paper_recipe
 from tsl_nb.training.register import Config
 
 
@@ -91,3 +91,22 @@ def refuse_merged_rows(table: Table, given: Values) -> None:
                         f"{a.name!r} and {b.name!r} would be the same run. "
                         f"Leave {name} out"
                     )
+
+
+def departures(table: Table, given: Values) -> list[str]:
+    """A sentence for the rows that were told to leave their published batch size."""
+    rows: dict[str, list[str]] = {}
+    for row in table.trained:
+        if "batch_size" not in row_settings(table, row, given):
+            continue
+        config = row_config(table, row, given)
+        if config.preset == "paper":
+            paper = paper_recipe(config.model, config.benchmark or "")
+            if (size := config.batch_size) != paper["batch_size"]:
+                what = f"batches of {size} in place of {paper['batch_size']}"
+                rows.setdefault(what, []).append(row.name)
+    return [
+        f"Departure from the published recipe: {what}"
+        + (f" ({'; '.join(some)})." if len(some) < len(table.trained) else ".")
+        for what, some in rows.items()
+    ]

@@ -18,11 +18,13 @@ from tsl_nb.data.workspace import say, workspace
 from tsl_nb.encoders.interface import Settings
 from tsl_nb.runs.resuming import PLACES
 from tsl_nb.runs.settings import as_meant, complaint
+from tsl_nb.tables.collecting import collect, folder_name
 from tsl_nb.tables.launching import launch
-from tsl_nb.tables.outcome import Outcome, collect, folder_name
+from tsl_nb.tables.outcome import Outcome
 from tsl_nb.tables.planning import Planned, find_table, listing, plan
+from tsl_nb.tables.remarks import kept_settings, notes
 from tsl_nb.tables.rows import overruled
-from tsl_nb.tables.showing import grids, kept_settings, notes, save
+from tsl_nb.tables.showing import grids, save
 from tsl_nb.tables.slurm import slurm_options
 from tsl_nb.training.recipes import Values
 

@@ -6,6 +6,7 @@ Names come from users, so each format escapes what it would read as a formula,
 as markup or as a command.
 """
 
+import math
 import re
 import statistics
 from pathlib import Path
@@ -14,64 +15,27 @@ from typing import Any
 import pandas as pd
 import plotly.graph_objects as go
 
-from tsl_nb.base.style import MUTED, PALETTE, PREDICTION, new_figure, text
+from tsl_nb.base.style import (
+    FRAME,
+    MUTED,
+    PALETTE,
+    PREDICTION,
+    new_figure,
+    text,
+)
 from tsl_nb.data.files import write_json, write_text
 from tsl_nb.data.spreadsheets import as_text
-from tsl_nb.tables.outcome import Exam, Outcome
+from tsl_nb.tables.outcome import Outcome
+from tsl_nb.tables.remarks import (
+    caveat,
+    cross_validation,
+    exam_names,
+    notes,
+)
 from tsl_nb.tables.table import WEIGHTS
-from tsl_nb.tables.verdicts import judge_claim
-from tsl_nb.training.recipes import Values
+from tsl_nb.tables.verdicts import UNTRAINED, judge_claim
 
-HARMLESS = {"device", "processes", "seed"}  # they leave a setup as published
 EXAM = "scored on"  # a column, if the rows differ in that
-
-
-def changes(outcome: Outcome) -> Values:
-    """The user's settings that reached a row, and differ from the table's."""
-    written = {"size": "paper"} | outcome.table.settings
-    return {
-        name: value
-        for name, value in outcome.given.items()
-        if name not in HARMLESS
-        and value != written.get(name)
-        and len(outcome.overruled.get(name, ())) < len(outcome.table.trained)
-    }
-
-
-def kept_settings(overruled: dict[str, list[str]]) -> list[str]:
-    """A sentence for each of the user's settings that some rows did not take."""
-    return [
-        f"These rows keep their own {name}: {'; '.join(rows)}."
-        for name, rows in overruled.items()
-    ]
-
-
-def caveat(outcome: Outcome) -> str:
-    """What a reader must know before comparing."""
-    table, said = outcome.table, []
-    if changed := changes(outcome):
-        listed = ", ".join(f"{k} {value}" for k, value in changed.items())
-        said.append(f"Ours ran with {listed}.")
-        if any(row.published for row in table.rows):
-            said.append(
-                "That is not the published setup: the figures are not comparable."
-            )
-    said += kept_settings(outcome.overruled)
-    said += [f"The same run: {'; '.join(rows)}." for rows in outcome.same]
-    if outcome.generated:
-        said.append("Our scores are on generated videos.")
-    return " ".join([*said, table.note]).strip()
-
-
-def exam_names(outcome: Outcome) -> dict[Exam | None, str]:
-    """A name for each exam, such as "val" or "test 2"; none if all are one."""
-    exams = list(dict.fromkeys(outcome.exams.values()))
-    names: dict[Exam | None, str] = {}
-    for exam in exams if len(exams) > 1 else ():
-        alike = [other for other in exams if other.split == exam.split]
-        number = f" {alike.index(exam) + 1}" if len(alike) > 1 else ""
-        names[exam] = exam.split + number
-    return names
 
 
 def measures_of(outcome: Outcome) -> list[str]:
@@ -85,6 +49,7 @@ def our_line(outcome: Outcome, row: str) -> dict[str, Any]:
         "row": row,
         "source": "ours" if seeds else "failed",
         "seeds": seeds,
+        "status": UNTRAINED if row in outcome.did_not_train else None,
     }
     for measure in measures_of(outcome):
         if values := outcome.values(row, measure):
@@ -111,6 +76,7 @@ def figures(outcome: Outcome) -> pd.DataFrame:
         lines.append({"row": name, "source": "blind", EXAM: exam, **scores})
     columns = ["row", "source", "seeds", *([EXAM] if exams else [])]
     columns += [name for m in measures_of(outcome) for name in (m, f"{m} sd")]
+    columns += ["status"]
     return pd.DataFrame(lines, columns=columns).astype({"seeds": "Int64"})
 
 
@@ -125,8 +91,7 @@ def line_cells(line: dict[Any, Any], measures: list[str]) -> dict[str, str]:
             found[heading] = f"{mean:.{places}f}"
         if pd.notna(spread):
             found[heading] += f" ± {spread:.{places}f}"
-    if pd.notna(line.get(EXAM)):
-        found[EXAM] = line[EXAM]
+    found |= {k: line[k] for k in (EXAM, "status") if pd.notna(line.get(k))}
     if line["source"] in ("ours", "failed"):
         found["seeds"] = str(line["seeds"] or "failed")
     return found
@@ -143,20 +108,26 @@ def cells(outcome: Outcome) -> pd.DataFrame:
     shown = pd.DataFrame(list(rows.values())).fillna("")
     order = sorted(
         shown.columns,
-        key=lambda c: ("published" in c, c == "seeds", c == EXAM),
+        key=lambda c: (
+            "published" in c,
+            c == "status",
+            c == "seeds",
+            c == EXAM,
+        ),
     )
     return shown[order]
 
 
 def verdicts(outcome: Outcome) -> pd.DataFrame:
     """Each claim, and what became of it."""
-    lines = [
-        (f"{claim.better} > {claim.worse}", *judge_claim(outcome, claim))
-        for claim in outcome.table.claims
-    ]
-    return pd.DataFrame(
-        lines, columns=["claim", "gain in mIoU", "noise", "verdict"]
-    ).round(1)
+    lines = []
+    for claim in outcome.table.claims:
+        gain, verdict = judge_claim(outcome, claim)
+        mean = round(gain.mean, 1) + 0.0 if gain else math.nan  # never -0.0
+        interval = f"{gain.low:.1f} to {gain.high:.1f}" if gain else ""
+        lines.append((" > ".join(claim), mean, interval, verdict))
+    columns = ["claim", "gain in mIoU", "95% interval", "verdict"]
+    return pd.DataFrame(lines, columns=columns)
 
 
 def grids(outcome: Outcome) -> list[pd.DataFrame]:
@@ -164,20 +135,10 @@ def grids(outcome: Outcome) -> list[pd.DataFrame]:
     return [grid for grid in (cells(outcome), verdicts(outcome)) if len(grid)]
 
 
-def notes(outcome: Outcome) -> list[str]:
-    """The lines that go with the table."""
-    table = outcome.table
-    where = "the split that each row names" if exam_names(outcome) else ""
-    lines = [
-        f"{table.name}: {table.title}".rstrip(": "),
-        "Ours are means ± standard deviations over seeds, on "
-        f"{where or outcome.split}.",
-        caveat(outcome),
-    ]
-    for cause in dict.fromkeys(outcome.failures.values()):
-        rows = [row for row, why in outcome.failures.items() if why == cause]
-        lines.append(f"Failed: {'; '.join(rows)}: {cause}")
-    return [line for line in lines if line]
+def lines_of(frame: pd.DataFrame) -> list[list[str]]:
+    """A grid's headings, and then its rows."""
+    lines = [frame.columns, *frame.astype(object).fillna("").to_numpy()]
+    return [[str(cell) for cell in line] for line in lines]
 
 
 def as_markdown(outcome: Outcome) -> str:
@@ -187,10 +148,7 @@ def as_markdown(outcome: Outcome) -> str:
         )
 
     def grid(frame: pd.DataFrame) -> str:
-        head, *rows = [
-            frame.columns,
-            *frame.astype(object).fillna("").to_numpy(),
-        ]
+        head, *rows = lines_of(frame)
         rule = ["-" * 9, *["---:"] * (len(head) - 1)]
         lines = [map(escape, head), rule, *(map(escape, row) for row in rows)]
         return "\n".join(f"| {' | '.join(line)} |" for line in lines)
@@ -207,18 +165,21 @@ LATEX = {c: f"\\{c}" for c in "&%$#_{}"} | {
 
 
 def as_latex(outcome: Outcome) -> str:
-    frame, escape = cells(outcome), str.maketrans(LATEX)
-    head, *rows = (
-        " & ".join(cell.translate(escape) for cell in row) + r" \\"
-        for row in [frame.columns, *frame.to_numpy()]
-    )
+    escape = str.maketrans(LATEX)
+
+    def tabular(frame: pd.DataFrame) -> str:
+        head, *rows = (
+            " & ".join(cell.translate(escape) for cell in row) + r" \\"
+            for row in lines_of(frame)
+        )
+        begin = rf"\begin{{tabular}}{{l{'r' * (frame.shape[1] - 1)}}}"
+        return "\n".join([begin, head, r"\hline", *rows, r"\end{tabular}"])
+
     title, *rest = notes(outcome)
     return "\n".join([
         r"\begin{table}",
         rf"\caption{{{' '.join([title + '.', *rest]).translate(escape)}}}",
-        rf"\begin{{tabular}}{{l{'r' * (frame.shape[1] - 1)}}}",
-        *(head, r"\hline", *rows),
-        r"\end{tabular}",
+        "\n\\par\\medskip\n".join(map(tabular, grids(outcome))),
         r"\end{table}" + "\n",
     ])  # fmt: skip
 
@@ -250,6 +211,7 @@ MARKERS = {
     "ours": {"color": PREDICTION, "symbol": "circle"},
     "published": {"color": MUTED, "symbol": "diamond"},
     "blind": {"color": PALETTE[1], "symbol": "square"},
+    UNTRAINED: {"color": FRAME, "symbol": "x"},
 }
 
 
@@ -263,10 +225,16 @@ def table_plot(outcome: Outcome) -> go.Figure:
             "row"
         ]
     names = list(dict.fromkeys(frame["row"]))
-    figure = new_figure(measure, height=130 + 36 * len(names))
+    said = filter(None, [cross_validation(outcome), *outcome.departures])
+    label = "<br>".join([measure, *(text(line, 60) for line in said)])
+    height = 130 + 36 * len(names) + 20 * label.count("<br>")
+    figure = new_figure(label, height=height)
     differs = ", other setup" * ("not comparable" in caveat(outcome))
+    sources = frame["source"].mask(frame["status"] == UNTRAINED, UNTRAINED)
     for source, marker in MARKERS.items():
-        some = frame[frame["source"] == source]
+        some = frame[sources == source]
+        if source == UNTRAINED and some.empty:
+            continue
         figure.add_scatter(
             x=some[measure].to_numpy(float),
             y=[names.index(name) for name in some["row"]],
