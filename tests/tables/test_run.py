@@ -10,8 +10,8 @@ from support import ROOT, TINY, shell, start, tsl, wait_for
 
 from tsl_nb import InputError, train
 from tsl_nb.data.files import read_json
-from tsl_nb.tables import planning
-from tsl_nb.tables.run import run_table, stem_of
+from tsl_nb.tables import planning, runner
+from tsl_nb.tables.run import run_table, stem_of, stop_on_failures, table_text
 
 TABLE = """
 claims = [["plain", "blind"], ["plain", "diverges"]]
@@ -87,7 +87,7 @@ def test_a_killed_table_goes_on_and_reports_its_failed_rows(trained, tmp_path):
 
 
 def test_without_the_data_a_table_lists_its_runs_and_says_what_to_fetch(
-    tmp_path, monkeypatch
+    tmp_path, monkeypatch, timed
 ):
     monkeypatch.chdir(tmp_path)
     listed = tsl("table", "apgn-3", "--dry-run")
@@ -96,6 +96,10 @@ def test_without_the_data_a_table_lists_its_runs_and_says_what_to_fetch(
     )
     with pytest.raises(InputError, match="activitynet: put these in"):
         run_table("mhst-3")
+    with pytest.raises(
+        InputError, match=r"activitynet: .*tacos: .*charades: "
+    ):
+        run_table("all")
     assert not list(tmp_path.iterdir())
 
 
@@ -115,7 +119,7 @@ def test_speed_and_size_are_measured(dataset, tmp_path):
     assert not list(tmp_path.glob("runs/*.ipynb"))  # nothing was trained again
 
 
-def test_a_dry_run_writes_nothing(dataset, tmp_path):
+def test_a_dry_run_writes_nothing(dataset, tmp_path, timed):
     listed = run_table(
         "mhst-5", tmp_path / "out", dataset=dataset, dry_run=True
     )
@@ -155,3 +159,26 @@ def test_data_sets_of_one_name_get_files_by_content(
     assert stem(tmp_path) == stem(tmp_path / "other")
     np.save(dataset / "features/train0.npy", np.eye(20, 6))
     assert stem(tmp_path) != stem(tmp_path / "other")
+
+
+@pytest.mark.slow
+def test_all_shares_runs_and_goes_on_past_missing_data(
+    dataset, tmp_path, monkeypatch
+):
+    assert planning.GROUPS["all"] == list(planning.TABLES.values())
+    some = [planning.TABLES[f"apgn-{n}"] for n in (7, 3, 8)]
+    monkeypatch.setitem(planning.GROUPS, "all", some)
+    done = []
+    monkeypatch.setattr(
+        runner,
+        "execute",
+        lambda r, _: done.append(train(r.folder, **r.settings)),
+    )
+    given = TINY | {"dataset": dataset, "epochs": 1}
+    outcomes = run_table("all", tmp_path / "out", seeds=1, **given)
+    assert len(done) == 4  # for six rows
+    saved = sorted(p.name[:6] for p in (tmp_path / "out").glob("*.*"))
+    assert saved == ["apgn-7"] * 4 + ["apgn-8"] * 4
+    assert "features 'vgg' does not name one" in table_text(outcomes)
+    with pytest.raises(InputError, match=r"in these tables: apgn-3$"):
+        stop_on_failures(outcomes)

@@ -41,7 +41,7 @@ def test_a_run_whose_data_changed_while_it_waited_is_not_trained(run, dataset):
 def test_a_run_whose_data_changed_meanwhile_is_set_aside(
     run, dataset, monkeypatch
 ):
-    def execute(run):
+    def execute(run, gpus):
         run.folder.mkdir()
         change(dataset)
 
@@ -53,7 +53,7 @@ def test_a_run_whose_data_changed_meanwhile_is_set_aside(
 
 def test_a_damaged_run_is_trained_again(run, monkeypatch):
     monkeypatch.setattr(
-        runner, "execute", lambda r: train(r.folder, **r.settings)
+        runner, "execute", lambda r, _: train(r.folder, **r.settings)
     )
     for name in ("model.safetensors", "config.json"):
         Runner()(run)

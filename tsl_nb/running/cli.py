@@ -78,14 +78,16 @@ def table(
     Parameters
     ----------
     name
-        apgn-1 to apgn-10, mhst-1 to mhst-7, or a .toml file.
+        apgn-1 to apgn-10, mhst-1 to mhst-7, all, apgn-all, mhst-all,
+        or a .toml file.
     run_dir
         Where the runs and the table's files go. Default: runs/tables.
     dry_run
-        Only list the runs.
+        Only list the runs, name the missing files, and estimate the hours,
+        memory and disk.
     settings
-        --seeds N, --jobs N, --cluster slurm, --slurm "partition=gpu",
-        and any setting of tsl train.
+        --seeds N, --folds N to cross-validate, --jobs N, --cluster slurm,
+        --slurm "partition=gpu", and any setting of tsl train.
     """
     from tsl_nb.tables.run import run_table, stop_on_failures, table_text
 

@@ -7,6 +7,7 @@ code, data or settings is never found. Making a plan trains nothing, and
 writes only to the cache.
 """
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal
@@ -25,6 +26,12 @@ from tsl_nb.training.recipes import Values
 
 TABLES = {table.name: table for table in APGN_TABLES + MHST_TABLES}
 
+GROUPS = {
+    "all": APGN_TABLES + MHST_TABLES,
+    "apgn-all": APGN_TABLES,
+    "mhst-all": MHST_TABLES,
+}
+
 type State = Literal[
     "blocked", "finished", "failed", "begun", "submitted", "to do"
 ]
@@ -34,7 +41,7 @@ def find_table(name: str | Path) -> Table:
     """A table of the papers, or one from a TOML file."""
     if str(name).lower().endswith(".toml"):
         return read_table(Path(name).expanduser())
-    choices = [*TABLES, "or a .toml file"]
+    choices = [*TABLES, *GROUPS, "or a .toml file"]
     return TABLES[choice("table", str(name).lower(), choices)]
 
 
@@ -47,9 +54,10 @@ class Planned:
     folder: Path
     problem: str = ""
     identity: Identity | None = None
+    table: str = ""  # its name, if there are several
 
     def __str__(self) -> str:
-        return f"{self.row}, {self.turn}"
+        return ", ".join(filter(None, [self.table, self.row, self.turn]))
 
     @property
     def turn(self) -> str:
@@ -91,11 +99,15 @@ def folds_of(table: Table, row: Row, given: Values) -> list[Values]:
 
 
 def plan(
-    table: Table, seeds: int, given: Values, folder: Path
+    table: Table,
+    seeds: int,
+    given: Values,
+    folder: Path,
+    identify: Identifier | None = None,
 ) -> list[Planned]:
     """Every run of a table. A wrong setting stops it; missing data block their rows."""
     refuse_merged_rows(table, given)
-    identify, planned = identifier(), []
+    identify, planned = identify or identifier(), []
     for row in table.trained:
         first = row_config(table, row, given).seed
         for settings in folds_of(table, row, given):
@@ -121,14 +133,15 @@ def unfinished(planned: list[Planned]) -> list[Planned]:
     return sorted(left, key=lambda run: run.settings["seed"])
 
 
-def listing(planned: list[Planned]) -> str:
-    """A line for each run, and each problem once."""
-    wide = max((len(run.row) for run in planned), default=0)
+def listing(planned: list[Planned], remarks: Iterable[str] = ()) -> str:
+    """A line for each run, each problem once, the `remarks`, and the count."""
+    names = [f"{run.table}  {run.row}".strip() for run in planned]
+    wide = max(map(len, names), default=0)
     lines = [
-        f"{run.row:<{wide}}  {run.turn}  {run.state:<9}  "
+        f"{name:<{wide}}  {run.turn}  {run.state:<9}  "
         + ("" if run.problem else shown(run.folder))
-        for run in planned
+        for name, run in zip(names, planned)
     ]
     problems = dict.fromkeys(run.problem for run in planned if run.problem)
     count = f"Distinct runs to train: {len(unfinished(planned))}"
-    return "\n".join([*lines, *problems, count])
+    return "\n".join([*lines, *problems, *remarks, count])

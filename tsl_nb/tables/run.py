@@ -1,4 +1,4 @@
-"""One table from start to finish: plan, launch, collect, save.
+"""Tables from start to finish: plan, launch, collect, save.
 
 `tsl table` and `tables.ipynb` both call `run_table`. All tables share the
 folder `runs/tables` unless another is named, so that a row which one table
@@ -6,6 +6,7 @@ has trained is there for the next.
 """
 
 import re
+from dataclasses import replace
 from pathlib import Path
 from typing import Any, Literal
 
@@ -19,14 +20,25 @@ from tsl_nb.encoders.interface import Settings
 from tsl_nb.runs.resuming import PLACES
 from tsl_nb.runs.settings import as_meant, complaint
 from tsl_nb.tables.collecting import collect, folder_name
+from tsl_nb.tables.estimating import estimate
 from tsl_nb.tables.launching import launch
 from tsl_nb.tables.outcome import Outcome
-from tsl_nb.tables.planning import Planned, find_table, listing, plan
+from tsl_nb.tables.planning import (
+    GROUPS,
+    Planned,
+    find_table,
+    identifier,
+    listing,
+    plan,
+)
 from tsl_nb.tables.remarks import kept_settings, notes
-from tsl_nb.tables.rows import overruled
+from tsl_nb.tables.rows import departures, overruled
 from tsl_nb.tables.showing import grids, save
 from tsl_nb.tables.slurm import slurm_options
+from tsl_nb.tables.table import Table
 from tsl_nb.training.recipes import Values
+
+type Result = Outcome | list[Outcome] | str
 
 
 class Options(Settings):
@@ -66,45 +78,96 @@ def stem_of(name: str, given: Values, planned: list[Planned]) -> str:
 
 def run_table(
     table: str | Path, run_dir: str | Path | None = None, **given: Any
-) -> Outcome | str:
-    """Train and score a table's rows; with `dry_run`, only list them."""
+) -> Result:
+    """Train and score a table's rows; with `dry_run`, list and estimate them.
+
+    A name such as "all" gives an outcome for each of its tables.
+    """
     try:
         return carry_out(table, run_dir, take_options(given), given)
     except (InputError, OSError) as error:  # a notebook keeps the message
         raise InputError(without_places(str(error))) from None
 
 
-def carry_out(
-    name: str | Path, run_dir: str | Path | None, how: Options, given: Values
-) -> Outcome | str:
-    table = find_table(name)
-    folder = Path(str(run_dir or workspace().runs / "tables")).expanduser()
-    planned = plan(table, how.seeds, given, folder / "runs")
-    kept = kept_settings(overruled(table, given))
-    if how.dry_run:
-        return "\n".join([listing(planned), *kept])
-    if planned and all(run.problem for run in planned):
-        first = planned[0]
-        raise InputError(f"{table.name}, row {first.row!r}: {first.problem}")
-    say(*kept)
-    launch(planned, how.jobs, how.cluster, how.slurm)
+def is_blocked(planned: list[Planned]) -> bool:
+    """Whether there are runs, and none of them can be trained."""
+    return bool(planned) and all(run.problem for run in planned)
+
+
+def warnings_of(tables: list[Table], given: Values) -> list[str]:
+    """What the user should hear of their settings before any training."""
+    return [
+        f"{table.name}: {line}" if len(tables) > 1 else line
+        for table in tables
+        for line in kept_settings(overruled(table, given))
+        + departures(table, given)
+    ]
+
+
+def conclude(
+    table: Table, given: Values, planned: list[Planned], folder: Path
+) -> Outcome:
+    """Collect a table, and save it unless it had no data at all."""
     outcome = collect(table, given, planned)
-    stem = folder / stem_of(table.name, given, planned)
-    folder.mkdir(parents=True, exist_ok=True)
-    save(outcome, stem)
-    say(f"Saved {shown(stem)}.csv, .md, .tex and .json")
+    if not is_blocked(planned):
+        stem = folder / stem_of(table.name, given, planned)
+        folder.mkdir(parents=True, exist_ok=True)
+        save(outcome, stem)
+        say(f"Saved {shown(stem)}.csv, .md, .tex and .json")
     return outcome
 
 
-def table_text(outcome: Outcome | str) -> str:
+def carry_out(
+    name: str | Path, run_dir: str | Path | None, how: Options, given: Values
+) -> Result:
+    group = GROUPS.get(str(name).lower())
+    tables, identify = group or [find_table(name)], identifier()
+    folder = Path(str(run_dir or workspace().runs / "tables")).expanduser()
+    plans = [
+        plan(t, how.seeds, given, folder / "runs", identify) for t in tables
+    ]
+    # One launch for all, so that no GPU idles at the end of each table.
+    every = [
+        replace(run, table=table.name) if group else run
+        for table, planned in zip(tables, plans)
+        for run in planned
+    ]
+    warnings = warnings_of(tables, given)
+    if how.dry_run:
+        return listing(every, warnings + estimate(every, identify))
+    problems = dict.fromkeys(run.problem for run in every if run.problem)
+    if is_blocked(every):
+        first = f"{tables[0].name}, row {every[0].row!r}: {every[0].problem}"
+        raise InputError(". ".join(problems) if group else first)
+    say(*warnings, *(f"blocked: {problem}" for problem in problems))
+    launch(every, how.jobs, how.cluster, how.slurm)
+    outcomes = [conclude(t, given, p, folder) for t, p in zip(tables, plans)]
+    return outcomes if group else outcomes[0]
+
+
+def outcomes_of(result: Result) -> list[Outcome]:
+    """The outcomes in a result; a dry run has none."""
+    if isinstance(result, str):
+        return []
+    return result if isinstance(result, list) else [result]
+
+
+def table_text(result: Result) -> str:
     """What a terminal shows."""
-    if isinstance(outcome, str):
-        return outcome
-    texts = (grid.to_string(index=False, na_rep="") for grid in grids(outcome))
-    return "\n\n".join(["\n".join(notes(outcome)), *texts])
+    parts = [result] if isinstance(result, str) else []
+    for outcome in outcomes_of(result):
+        parts.append("\n".join(notes(outcome)))
+        parts += (g.to_string(index=False, na_rep="") for g in grids(outcome))
+    return "\n\n".join(parts)
 
 
-def stop_on_failures(outcome: Outcome | str) -> None:
+def stop_on_failures(result: Result) -> None:
     """Once all is shown and saved, a failed row fails the command."""
-    if isinstance(outcome, Outcome) and outcome.failures:
-        raise InputError(f"these rows failed: {'; '.join(outcome.failures)}")
+    if not (failed := [o for o in outcomes_of(result) if o.failures]):
+        return
+    if isinstance(result, Outcome):
+        raise InputError(f"these rows failed: {'; '.join(result.failures)}")
+    names = ", ".join(outcome.table.name for outcome in failed)
+    raise InputError(
+        f"rows failed or lack their data in these tables: {names}"
+    )

@@ -77,11 +77,14 @@ def shareable_report(notebook: Any, parameters: Values) -> Any:
     return notebook
 
 
-def execute(run: Planned) -> None:
+def execute(run: Planned, gpus: str | None = None) -> None:
     """Run the notebook, and leave its report whether or not it fails."""
     import papermill  # slow to import
 
     parameters = parameters_of(run)
+    # Jobs are threads, which share an environment, so each kernel sets its own.
+    choose = f"import os; os.environ['CUDA_VISIBLE_DEVICES'] = {gpus!r}"
+    arguments = [f"--IPKernelApp.exec_lines={choose}"] if gpus else []
     # Papermill writes elsewhere, so that a kill leaves no paths in `runs/`.
     with TemporaryDirectory() as folder, as_file(NOTEBOOK) as notebook:
         draft = Path(folder) / "report.ipynb"
@@ -92,6 +95,7 @@ def execute(run: Planned) -> None:
                 parameters,
                 progress_bar=False,
                 request_save_on_cell_execute=False,
+                extra_arguments=arguments,
             )
         finally:
             if draft.exists():
@@ -110,7 +114,7 @@ def set_aside(run: Planned) -> None:
     run.folder.rename(run.file(".old"))
 
 
-def train_as_planned(run: Planned) -> None:
+def train_as_planned(run: Planned, gpus: str | None) -> None:
     """Train a run. It may have waited for days, so look before and after."""
     changed = InputError(
         "the data or the code changed after the table began. Start it again"
@@ -119,7 +123,7 @@ def train_as_planned(run: Planned) -> None:
         raise changed
     if run.folder.exists() and not is_described(run.folder):
         set_aside(run)
-    execute(run)
+    execute(run, gpus)
     if has_changed(run):
         set_aside(run)
         raise changed
@@ -140,6 +144,7 @@ class Runner:
     """
 
     grace: float = 0  # seconds
+    gpus: str | None = None  # the only ones that its runs may see
 
     def __call__(self, run: Planned) -> None:
         from papermill import PapermillExecutionError
@@ -148,9 +153,9 @@ class Runner:
         with locked(run.file(".lock")):
             if run.state != "finished":
                 run.file(".error").unlink(missing_ok=True)
-                say(str(run))
+                say(f"{run}, on GPU {self.gpus}" if self.gpus else str(run))
                 try:
-                    train_as_planned(run)
+                    train_as_planned(run, self.gpus)
                 except InputError as error:
                     note_failure(run, str(error))
                 except PapermillExecutionError as error:
