@@ -7,7 +7,7 @@ import time
 
 import psutil
 import pytest
-from support import TINY, weights
+from support import TINY, posix, weights
 
 from tsl_nb import InputError, train
 from tsl_nb.runs.folders import open_run
@@ -15,6 +15,8 @@ from tsl_nb.tables import cluster, planning
 from tsl_nb.tables.cluster import submit, wait_for_local
 from tsl_nb.tables.launching import launch
 from tsl_nb.tables.planning import Planned
+
+pytestmark = posix
 
 DOWN = "echo 'Unable to contact slurm controller' >&2; exit 1"
 FORGOTTEN = (

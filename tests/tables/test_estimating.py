@@ -20,7 +20,7 @@ def test_a_missing_benchmark_is_estimated_at_its_known_size(timed):
     listed = run_table("mhst-7", dry_run=True, seeds=2)
     assert "An estimate for 8 runs" in listed and len(timed) == 4
     assert "8,400 hours, one run at a time; the longest takes 1,000" in listed
-    assert "memory  2.6 GB" in listed
+    assert "memory  3 GB" in listed
     assert "1.2 GB for the runs, and 7.6 GB of clips" in listed
     assert "val_2.json" in listed and "Blocked runs count" in listed
     listed = run_table("mhst-7", dry_run=True, batch_size=32)
@@ -37,15 +37,17 @@ def test_data_that_are_here_are_counted(dataset, timed):
 
 def test_what_cannot_be_estimated_is_named(monkeypatch):
     listed = run_table("apgn-7", dry_run=True, dataset="absent")
-    assert "Not estimated: 6 runs whose data are missing" in listed
+    assert "Not estimated, 6 runs: their data are missing" in listed
+
+    monkeypatch.setattr(torch.cuda, "is_available", lambda: False)
+    listed = run_table("apgn-7", dry_run=True, device="cuda")
+    assert "6 runs: device is cuda, but torch finds no GPU" in listed
 
     def too_large(config, shape):
         raise torch.OutOfMemoryError
 
     monkeypatch.setattr(estimating, "cost_of", too_large)
-    assert "6 runs of apgn, which do not fit" in run_table(
-        "apgn-7", dry_run=True
-    )
+    assert "6 runs: apgn does not fit" in run_table("apgn-7", dry_run=True)
 
 
 @pytest.mark.parametrize("model", ["apgn", "mhst", "wstan"])

@@ -6,13 +6,14 @@ that a machine can be chosen before anything is downloaded.
 """
 
 import math
-from contextlib import suppress
+from collections import Counter
 from typing import NamedTuple
 
 import numpy as np
 import torch
 
 from tsl_nb.base.devices import pick_device
+from tsl_nb.base.errors import InputError
 from tsl_nb.data.benchmarks import built_in
 from tsl_nb.data.checks import videos_of
 from tsl_nb.data.features import kind_of
@@ -31,7 +32,7 @@ from tsl_nb.training.recipes import DataSize, Values
 from tsl_nb.training.register import Config, label_of
 
 START = 10  # seconds, for a kernel to start, read the data and write a report
-PROCESS = 600e6  # bytes, of a kernel with torch and no model
+PROCESS = 1e9  # bytes, of a kernel with torch and no model
 REPORT = 200e3  # bytes, of a run's notebook and small files
 ANSWER = 300  # bytes, of a line of predictions
 
@@ -128,12 +129,12 @@ def measured_load(settings: Values, identify: Identifier) -> Load:
 
     def lessons(r: Record) -> int:
         """The windows that hold a label, as near as its middle tells."""
-        times = [sum(span) / 2 for span in r.spans] or [r.frame]
         start, end = windows[r.key].T
-        return sum(
-            len(start) if t is None else int(((start <= t) & (t <= end)).sum())
-            for t in times
-        )
+        times = [sum(span) / 2 for span in r.spans]
+        if r.frame is not None:
+            times = [r.frame]
+        holders = [((start <= t) & (t <= end)).sum() for t in times]
+        return int(sum(holders)) or len(start)
 
     def questions(split: str) -> int:
         records = dataset.splits.get(split, ())
@@ -174,13 +175,17 @@ def loads_of(
     return found, unknown
 
 
-def costs_of(loads: list[Load]) -> dict[object, Cost]:
-    """The cost of each kind of run that fits on its device."""
-    kinds, costs = {load.kind: load for load in loads}, {}
-    for kind, load in progress(kinds.items(), "timing", len(kinds)):
-        with suppress(torch.OutOfMemoryError):
-            costs[kind] = cost_of(load.config, load.shape)
-    return costs
+def cost_or_cause(load: Load) -> Cost | str:
+    """A kind's cost, or why it cannot be timed here. The listing must go on."""
+    try:
+        return cost_of(load.config, load.shape)
+    except InputError as error:  # such as a cluster's GPU, on its login node
+        return str(error)
+    except torch.OutOfMemoryError:
+        return (
+            f"{load.config.model} does not fit in the GPU's memory. "
+            "Lower batch_size, or raise processes"
+        )
 
 
 def amount(value: float) -> str:
@@ -235,20 +240,24 @@ def needs(runs: list[tuple[Load, Cost]]) -> list[str]:
 def estimate(planned: list[Planned], identify: Identifier) -> list[str]:
     """Lines on what the unfinished runs will need, those without data included."""
     loads, unknown = loads_of(planned, identify)
-    costs = costs_of([load for load, _ in loads])
-    every = [load for load, seeds in loads for _ in range(seeds)]
-    runs = [(load, costs[load.kind]) for load in every if load.kind in costs]
+    kinds = {load.kind: load for load, _ in loads}
+    costs = {
+        kind: cost_or_cause(load)
+        for kind, load in progress(kinds.items(), "timing", len(kinds))
+    }
+    runs, left_out = [], Counter({"their data are missing": unknown})
+    for load, seeds in loads:
+        if isinstance(cost := costs[load.kind], str):
+            left_out[cost] += seeds
+        else:
+            runs += [(load, cost)] * seeds
     lines = needs(runs) if runs else []
-    if len(every) > len(unfinished(planned)):
+    if runs and sum(seeds for _, seeds in loads) > len(unfinished(planned)):
         lines.append(
             "Blocked runs count, at the usual size of their benchmark."
         )
-    if unknown:
-        lines.append(f"Not estimated: {unknown} runs whose data are missing.")
-    if large := [load for load in every if load.kind not in costs]:
-        models = ", ".join(sorted({load.config.model for load in large}))
-        lines.append(
-            f"Not estimated: {len(large)} runs of {models}, which do not fit "
-            "in the GPU's memory. Lower batch_size, or raise processes."
-        )
-    return lines
+    return lines + [
+        f"Not estimated, {count} runs: {cause}."
+        for cause, count in left_out.items()
+        if count
+    ]

@@ -25,7 +25,7 @@ from tsl_nb.training.predictor import ask_model
 from tsl_nb.training.register import Config, build_model
 
 SHORT = 0.25  # seconds: a CPU tries no larger batch after a longer step
-LONG = 1  # the same, for the first and smallest batch
+LONG = 5  # the same, for the first and smallest batch
 HEAVY = 2e9  # multiplications for one sentence, in the convolutions of a map
 
 
