@@ -4,6 +4,7 @@ import os
 from pathlib import Path
 
 os.environ.setdefault("OMP_NUM_THREADS", "1")  # pytest runs two processes
+os.environ.setdefault("TSL_DEVICE", "cpu")  # only a CPU repeats exactly
 
 import pytest
 from hypothesis import settings

@@ -99,9 +99,7 @@ def test_it_trains_in_bfloat16_on_cuda(model, preset):
 
 @EVERY_MODEL
 @BOTH_PRESETS
-def test_it_trains_on_mps(model, preset, request):
-    if (model, preset) == ("mhst", "paper"):
-        request.applymarker(pytest.mark.xfail(reason="ranks in float64"))
+def test_it_trains_on_mps(model, preset):
     rehearse(*built(model=model, preset=preset), "mps")
 
 

@@ -9,6 +9,8 @@ from support import THINGS, TINY, tsl
 from tsl_nb import InputError, Localizer, train
 from tsl_nb.task.spans import iou
 
+pytestmark = pytest.mark.slow
+
 
 def long_video(seconds, starts, seed=0):
     """Thing k shows for five seconds from `starts[k]`."""
@@ -31,7 +33,7 @@ def test_five_seconds_are_found_in_an_hour(model, dataset, tmp_path):
     overlap = iou(best, np.c_[starts, starts + 5])
     assert overlap.min() > 0.3 and overlap.mean() > 0.6
     assert all(len(moments) == 5 for moments in found)
-    with pytest.raises(InputError, match="Is it in seconds"):
+    with pytest.raises(InputError, match="Give it in seconds"):
         localizer.locate(long_video(30, []), sentences, 1e12)
 
 
@@ -65,3 +67,21 @@ def test_long_extracted_videos_train_in_windows(tmp_path):
         "score", tmp_path / "p.jsonl", tmp_path / "data/test.csv", "--json"
     )
     assert json.loads(scores) == pytest.approx(run.metrics["test"], abs=0.01)
+
+
+def test_short_moments_are_learned_from_long_videos(tmp_path):
+    """Nothing says how fast these features run but the durations."""
+    (features := tmp_path / "data/features").mkdir(parents=True)
+    rng = np.random.default_rng(0)
+    for split, count in [("train", 20), ("test", 3)]:
+        rows = ["video,sentence,start,end,duration"]
+        for name in (f"{split}{n}" for n in range(count)):
+            starts = rng.permutation(4) * 200 + rng.integers(0, 190, 4)
+            np.save(features / name, long_video(800, starts, rng))
+            rows += [
+                f"{name},the {x},{t},{t + 5},800"
+                for x, t in zip(THINGS, starts)
+            ]
+        (tmp_path / f"data/{split}.csv").write_text("\n".join(rows))
+    run = train(tmp_path / "run", dataset=tmp_path / "data", size="lab")
+    assert run.config.window < 100 and run.metrics["test"]["mIoU"] > 60

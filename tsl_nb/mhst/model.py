@@ -345,10 +345,12 @@ class MHST(Model):
     def rank(self, batch: Batch) -> Ranked:
         found = self(batch)
         if self.settings.score_by == "confidence":
-            scores = found.confidence.double().sigmoid()
+            # Near 1, only float64 tells them apart, and not every GPU has it.
+            scores = found.confidence.cpu().double().sigmoid()
         else:
             scores = excess_mass(found.logits, found.spans)
         # Only the plain dot product is trained to compare videos.
         plain = match(found.videos.index_select(0, batch.video), found.key)
         presence = plain.logsumexp(dim=1)
-        return Ranked.of(found.spans.to(plain), scores, found.real, presence)
+        spans = found.spans.to(scores.device, plain.dtype)
+        return Ranked.of(spans, scores, found.real.to(scores.device), presence)

@@ -105,9 +105,8 @@ class Growth:
 
         rows = self.send(np.stack([a.start[merged], b.start[merged]]))
         weight = torch.from_numpy(share[merged, None]).to(nodes.dtype)
-        parents = self.merge(
-            *self.features[rows], upload(weight, nodes.device)
-        )
+        earlier, later = self.features[rows]
+        parents = self.merge(earlier, later, upload(weight, nodes.device))
         self.features.index_copy_(0, rows[0], parents.to(nodes.dtype))
 
         # A parent takes the place of its left child, and the right one goes.
