@@ -20,6 +20,7 @@ from tsl_nb.data.checks import videos_of
 from tsl_nb.data.datasets import Dataset
 from tsl_nb.data.features import Store, file_stamp
 from tsl_nb.data.files import read_json, write_json
+from tsl_nb.data.folds import in_fold
 from tsl_nb.data.syntax import LOADED, PLUMBING, Library, code_digest
 from tsl_nb.data.workspace import progress
 from tsl_nb.runs.folders import open_run, read_description
@@ -122,6 +123,8 @@ class Identifier:
         dataset, content, splits = self.open(
             asked.dataset, asked.features, asked.fps
         )
+        if asked.folds:  # a recipe follows the size of what is trained on
+            dataset = in_fold(dataset, asked.fold, asked.folds)
         config, _, text = settle(settings, dataset)
         glove = None if text else glove_of(dataset, config)
         words = text.towers.stamp if text else glove and file_hash(glove)
