@@ -130,9 +130,8 @@ def measured_load(settings: Values, identify: Identifier) -> Load:
     def lessons(r: Record) -> int:
         """The windows that hold a label, as near as its middle tells."""
         start, end = windows[r.key].T
-        times = [sum(span) / 2 for span in r.spans]
-        if r.frame is not None:
-            times = [r.frame]
+        middles = [sum(span) / 2 for span in r.spans]
+        times = middles if r.frame is None else [r.frame]
         holders = [((start <= t) & (t <= end)).sum() for t in times]
         return int(sum(holders)) or len(start)
 
