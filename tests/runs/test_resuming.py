@@ -58,7 +58,7 @@ def test_real_kills_at_random_moments_change_nothing(dataset, tmp_path):
     whole = train(tmp_path / "whole", **given)
     epoch = whole.history[-1]["seconds"] / 60
     rng, said = random.Random(0), ""
-    for cue in ("training apgn", "loss", "60/60", None):
+    for cue in ("training apgn", "loss", "30/60", "60/60", None):
         process = start(
             "tsl", "train", *options(given), "--run-dir", tmp_path / "run"
         )
@@ -69,7 +69,7 @@ def test_real_kills_at_random_moments_change_nothing(dataset, tmp_path):
         said += process.communicate()[1]
     assert process.returncode == 0, said
     epochs = re.findall(r"epoch +(\d+)/60", said)
-    assert len(epochs) == len(set(epochs)) > 55  # none was done twice
+    assert len(epochs) == len(set(epochs)) > 54  # none was done twice
     assert said.count("going on after") >= 2
     assert_same_results(tmp_path / "run", whole.folder)
 
