@@ -23,10 +23,10 @@ website:
           - guides/ablations.md
           - guides/performance.md
       - {section: "1 The task", contents: "1_task/*.md"}
-      - {section: "2 Encoders", contents: "2_encoders/*.md"}
-      - {section: "3 APGN", contents: "3_apgn/*.md"}
-      - {section: "4 MHST", contents: "4_mhst/*.md"}
-      - {section: "5 Training and answering", contents: "5_training/*.md"}
+      - {section: "2 APGN", contents: "2_apgn/*.md"}
+      - {section: "3 MHST", contents: "3_mhst/*.md"}
+      - {section: "4 Going further", contents: "4_further/*.md"}
+      - {section: "5 Making it fast", contents: "5_fast/*.md"}
       - {section: "6 Compared models", contents: "6_baselines/*.md"}
       - section: Guides
         contents:

@@ -3,9 +3,9 @@ from dataclasses import replace
 import numpy as np
 
 from tsl_nb.data.corpus import Corpus
+from tsl_nb.data.labels import Record, keep_label
 from tsl_nb.data.windows import Windowing
 from tsl_nb.data.words import Vocabulary
-from tsl_nb.task.labels import Record, keep_label
 
 CORPUS = Corpus(np.zeros((1, 6, 1)), {"v": 0}, Vocabulary(["door"]))
 TWICE = Record(0, "v.mp4", "a door", 30.0, ((0, 5), (10, 30)), frame=15.0)

@@ -4,8 +4,8 @@ import pytest
 
 from tsl_nb import InputError
 from tsl_nb.data.glove import choose_words, read_glove
+from tsl_nb.data.labels import Record
 from tsl_nb.data.records import Findings
-from tsl_nb.task.labels import Record
 
 SPLITS = {
     "train": [Record(0, "a", "the Zork")],

@@ -4,8 +4,8 @@ import pytest
 
 from tsl_nb import InputError
 from tsl_nb.base.ids import video_key
+from tsl_nb.data.labels import Record
 from tsl_nb.data.records import Findings, repair
-from tsl_nb.task.labels import Record
 
 
 def test_ids_are_text_without_a_video_extension():

@@ -10,13 +10,13 @@ from hypothesis import strategies as st
 
 from tsl_nb import InputError
 from tsl_nb.data.annotations import read_annotations
+from tsl_nb.data.labels import Record
 from tsl_nb.data.spreadsheets import (
     as_text,
     from_text,
     parse_time,
     read_spreadsheet,
 )
-from tsl_nb.task.labels import Record
 
 
 @pytest.fixture

@@ -12,10 +12,10 @@ from hypothesis import strategies as st
 from support import tsl
 
 from tsl_nb.data.annotations import RowNumber
+from tsl_nb.data.labels import Record
 from tsl_nb.data.records import Findings
 from tsl_nb.runs.pairing import pair
 from tsl_nb.runs.predictions import Prediction, evaluate
-from tsl_nb.task.labels import Record
 from tsl_nb.task.metrics import summarise
 
 ROWS = [

@@ -5,12 +5,12 @@ import json
 import pytest
 
 from tsl_nb import InputError
+from tsl_nb.data.labels import Record
 from tsl_nb.runs.predictions import (
     evaluate,
     prediction_lines,
     read_predictions,
 )
-from tsl_nb.task.labels import Record
 from tsl_nb.task.metrics import summarise
 
 RECORDS = [

@@ -3,8 +3,8 @@
 import numpy as np
 import pytest
 
+from tsl_nb.data.labels import Record
 from tsl_nb.runs.scoring import ShuffledClips, blind_scores
-from tsl_nb.task.labels import Record
 
 
 def test_shuffled_clips_are_the_same_clips_in_another_order():

@@ -1,4 +1,4 @@
 """APGN, which learns from start and end times.
 
-Exported from nbs/3_apgn: edit the notebooks, and run `make export`.
+Exported from nbs/: edit the notebook that a cell names, and run `make export`.
 """

@@ -1,4 +1,4 @@
 """Six models that the papers compare with.
 
-Exported from nbs/6_baselines: edit the notebooks, and run `make export`.
+Exported from nbs/: edit the notebook that a cell names, and run `make export`.
 """

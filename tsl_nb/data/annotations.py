@@ -16,10 +16,10 @@ from typing import Any
 
 from tsl_nb.base.errors import InputError
 from tsl_nb.data.files import read_json, read_json_lines, read_text
+from tsl_nb.data.labels import Record, Span
 from tsl_nb.data.spreadsheets import find_header, read_spreadsheet
 from tsl_nb.data.words import tokenize
 from tsl_nb.data.workbooks import read_workbook
-from tsl_nb.task.labels import Record, Span
 
 
 class RowNumber(int):

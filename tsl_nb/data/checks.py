@@ -15,9 +15,9 @@ from tsl_nb.data.contents import check_contents, check_shapes
 from tsl_nb.data.datasets import Dataset
 from tsl_nb.data.durations import Length, check_lengths
 from tsl_nb.data.impossible import LONGEST_ROW
+from tsl_nb.data.labels import Record
 from tsl_nb.data.records import Findings, repair
 from tsl_nb.data.survey import Survey, survey
-from tsl_nb.task.labels import Record
 
 
 def hold_out(records: list[Record]) -> tuple[list[Record], list[Record]]:

@@ -10,11 +10,11 @@ from dataclasses import dataclass, field, replace
 
 import numpy as np
 
+from tsl_nb.data.labels import Record
 from tsl_nb.data.towers import FrozenText
 from tsl_nb.data.windows import Windowing
 from tsl_nb.data.words import Vocabulary
 from tsl_nb.task.batches import Examples
-from tsl_nb.task.labels import Record
 from tsl_nb.task.spans import Array, to_clips
 
 

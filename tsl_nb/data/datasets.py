@@ -23,10 +23,10 @@ from tsl_nb.data.features import (
     kind_of,
     open_store,
 )
+from tsl_nb.data.labels import Record
 from tsl_nb.data.records import Findings
 from tsl_nb.data.shapes import ShapesStore, shapes_splits
 from tsl_nb.data.workspace import workspace
-from tsl_nb.task.labels import Record
 
 
 @dataclass(frozen=True)

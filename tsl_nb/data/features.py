@@ -21,8 +21,8 @@ import numpy as np
 from tsl_nb.base.errors import InputError
 from tsl_nb.base.ids import video_key
 from tsl_nb.data.files import read_json
+from tsl_nb.data.labels import Record
 from tsl_nb.data.model_names import from_file
-from tsl_nb.task.labels import Record
 from tsl_nb.task.spans import Array
 
 MAX_WIDTH = 16_384

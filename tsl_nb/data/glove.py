@@ -18,9 +18,9 @@ from tsl_nb.base.errors import InputError
 from tsl_nb.data.cache import cache_slot, digest
 from tsl_nb.data.features import file_stamp, reading
 from tsl_nb.data.files import atomic
+from tsl_nb.data.labels import Record
 from tsl_nb.data.records import Findings
 from tsl_nb.data.words import WORD, tokenize
-from tsl_nb.task.labels import Record
 from tsl_nb.task.spans import Array
 
 

@@ -9,7 +9,7 @@ from dataclasses import replace
 from typing import Literal
 
 from tsl_nb.base.errors import InputError
-from tsl_nb.task.labels import Record
+from tsl_nb.data.labels import Record
 
 type Level = Literal[
     "read", "repaired", "dropped", "missing", "warning", "error"

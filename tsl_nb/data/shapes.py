@@ -6,10 +6,11 @@ demand and end up in the cache, stamped with the generator's own code.
 
 from dataclasses import replace
 
+from tsl_nb.data import pixels
 from tsl_nb.data.features import Store
+from tsl_nb.data.labels import Record
 from tsl_nb.data.syntax import code_digest
-from tsl_nb.task import pixels, scenes
-from tsl_nb.task.labels import Record
+from tsl_nb.task import scenes
 from tsl_nb.task.spans import Array
 
 VIDEOS = {"train": 1200, "val": 100, "test": 200}

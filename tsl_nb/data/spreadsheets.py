@@ -16,7 +16,7 @@ from pathlib import Path
 
 from tsl_nb.base.errors import InputError
 from tsl_nb.data.files import read_text
-from tsl_nb.task.labels import Record
+from tsl_nb.data.labels import Record
 
 HEADINGS = {
     "video": "video|videoid|vid|videoname|videofile|file|filename",

@@ -1,4 +1,4 @@
 """The interface of a model, and the layers that models share.
 
-Exported from nbs/2_encoders: edit the notebooks, and run `make export`.
+Exported from nbs/: edit the notebook that a cell names, and run `make export`.
 """

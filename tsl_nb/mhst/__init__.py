@@ -1,4 +1,4 @@
 """MHST, which learns from one labelled frame.
 
-Exported from nbs/4_mhst: edit the notebooks, and run `make export`.
+Exported from nbs/: edit the notebook that a cell names, and run `make export`.
 """

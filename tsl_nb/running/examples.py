@@ -13,9 +13,10 @@ import numpy as np
 import plotly.graph_objects as go
 import torch
 
-from tsl_nb.data import shapes
+from tsl_nb.data import pixels, shapes
 from tsl_nb.data.cache import cache_slot, digest, hold
 from tsl_nb.data.corpus import Corpus
+from tsl_nb.data.labels import Record, keep_label
 from tsl_nb.data.windows import resample
 from tsl_nb.data.words import tokenize
 from tsl_nb.encoders.interface import Inputs, Model
@@ -24,9 +25,8 @@ from tsl_nb.runs.folders import Run, open_run
 from tsl_nb.runs.identity import Identifier, is_described, is_finished
 from tsl_nb.runs.settings import configure
 from tsl_nb.runs.train import train
-from tsl_nb.task import pixels, scenes
+from tsl_nb.task import scenes
 from tsl_nb.task.batches import Batch
-from tsl_nb.task.labels import Record, keep_label
 from tsl_nb.task.spans import Array
 from tsl_nb.training.register import build_model
 

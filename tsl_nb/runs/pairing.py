@@ -17,9 +17,9 @@ import numpy as np
 from tsl_nb.base.errors import InputError
 from tsl_nb.base.ids import video_key
 from tsl_nb.data.annotations import RowNumber
+from tsl_nb.data.labels import Record, Windows
 from tsl_nb.data.records import Findings
 from tsl_nb.runs.predictions import Prediction, evaluate
-from tsl_nb.task.labels import Record, Windows
 
 type Key = tuple[str, str]  # a video and a sentence, as they are compared
 type Pairs = list[tuple[Record, Prediction]]

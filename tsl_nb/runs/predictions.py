@@ -17,7 +17,7 @@ import numpy as np
 from tsl_nb.base.errors import InputError
 from tsl_nb.data.annotations import as_id, as_number, fields
 from tsl_nb.data.files import opened, read_json, read_json_lines
-from tsl_nb.task.labels import Record, Windows
+from tsl_nb.data.labels import Record, Windows
 from tsl_nb.task.metrics import (
     RANKS,
     Rule,

@@ -24,6 +24,7 @@ from tsl_nb.data.corpus import Corpus
 from tsl_nb.data.datasets import Dataset, open_dataset
 from tsl_nb.data.folds import in_fold
 from tsl_nb.data.glove import choose_words
+from tsl_nb.data.labels import Record, keep_label
 from tsl_nb.data.towers import FrozenText, open_towers
 from tsl_nb.data.words import Vocabulary
 from tsl_nb.encoders.interface import Inputs, Model
@@ -31,7 +32,6 @@ from tsl_nb.encoders.sentence import WordVectors
 from tsl_nb.encoders.video import Normaliser
 from tsl_nb.runs.settings import configure
 from tsl_nb.task.batches import Examples
-from tsl_nb.task.labels import Record, keep_label
 from tsl_nb.task.spans import Array
 from tsl_nb.training.recipes import DataSize, Values
 from tsl_nb.training.register import Config, build_model, label_of

@@ -13,12 +13,12 @@ from typing import Any
 import numpy as np
 
 from tsl_nb.data.corpus import Corpus
+from tsl_nb.data.labels import Record, Windows, frame_gain
 from tsl_nb.data.words import tokenize
 from tsl_nb.encoders.interface import Model
 from tsl_nb.runs.predictions import evaluate
 from tsl_nb.runs.team import divide
 from tsl_nb.task.blind import SentenceGuesser, constant_windows
-from tsl_nb.task.labels import Record, Windows, frame_gain
 from tsl_nb.task.metrics import intervals, summarise
 from tsl_nb.task.spans import Array, to_seconds
 from tsl_nb.training.predictor import Moment, predict

@@ -17,12 +17,12 @@ import numpy as np
 from tsl_nb.base.errors import InputError
 from tsl_nb.data.features import Store
 from tsl_nb.data.impossible import refuse_impossible_duration
+from tsl_nb.data.labels import Record
 from tsl_nb.data.records import Findings
 from tsl_nb.data.workspace import progress
 from tsl_nb.runs.localizer import Localizer
 from tsl_nb.runs.predictions import prediction_line
 from tsl_nb.task.batches import Examples
-from tsl_nb.task.labels import Record
 from tsl_nb.training.predictor import Moment, predict
 
 # The most in one call of the predictor, unless one video alone needs more.

@@ -27,7 +27,7 @@ from tsl_nb.runs.resuming import PLACES
 from tsl_nb.runs.settings import configure
 from tsl_nb.tables.planning import Planned, unfinished
 from tsl_nb.tables.timing import Cost, Shape, cost_of
-from tsl_nb.task.labels import Record
+from tsl_nb.data.labels import Record
 from tsl_nb.training.recipes import DataSize, Values
 from tsl_nb.training.register import Config, label_of
 

@@ -21,7 +21,7 @@ from tsl_nb.runs.preparing import checked_dataset, prepare
 from tsl_nb.runs.scoring import answer
 from tsl_nb.runs.settings import configure
 from tsl_nb.tables.outcome import Scores
-from tsl_nb.task.labels import Record
+from tsl_nb.data.labels import Record
 from tsl_nb.task.metrics import summarise
 from tsl_nb.task.spans import Array
 from tsl_nb.training.recipes import Values

@@ -1,4 +1,4 @@
-"""The task: spans, scores, blind guesses, labels, batches and generated scenes.
+"""The task: spans, scores, blind guesses, batches and generated scenes.
 
-Exported from nbs/1_task: edit the notebooks, and run `make export`.
+Exported from nbs/: edit the notebook that a cell names, and run `make export`.
 """

@@ -1,4 +1,4 @@
 """Recipes, the register of models, the training loop and the predictor.
 
-Exported from nbs/5_training: edit the notebooks, and run `make export`.
+Exported from nbs/: edit the notebook that a cell names, and run `make export`.
 """

@@ -14,7 +14,7 @@ from PIL import Image
 
 from tsl_nb.base.errors import needs
 from tsl_nb.task import scenes
-from tsl_nb.task.pixels import render
+from tsl_nb.data.pixels import render
 from tsl_nb.videos.previews import encode
 
 
