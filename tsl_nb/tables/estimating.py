@@ -18,6 +18,7 @@ from tsl_nb.data.benchmarks import built_in
 from tsl_nb.data.checks import videos_of
 from tsl_nb.data.features import kind_of
 from tsl_nb.data.folds import in_fold
+from tsl_nb.data.labels import Record
 from tsl_nb.data.words import tokenize
 from tsl_nb.data.workspace import progress, workspace
 from tsl_nb.encoders.interface import Inputs
@@ -27,7 +28,6 @@ from tsl_nb.runs.resuming import PLACES
 from tsl_nb.runs.settings import configure
 from tsl_nb.tables.planning import Planned, unfinished
 from tsl_nb.tables.timing import Cost, Shape, cost_of
-from tsl_nb.data.labels import Record
 from tsl_nb.training.recipes import DataSize, Values
 from tsl_nb.training.register import Config, label_of
 

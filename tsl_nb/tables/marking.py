@@ -15,13 +15,13 @@ import numpy as np
 from tsl_nb.base.devices import pick_device
 from tsl_nb.base.errors import InputError
 from tsl_nb.data.folds import in_fold
+from tsl_nb.data.labels import Record
 from tsl_nb.runs.folders import PREDICTIONS, Run
 from tsl_nb.runs.predictions import evaluate, read_predictions
 from tsl_nb.runs.preparing import checked_dataset, prepare
 from tsl_nb.runs.scoring import answer
 from tsl_nb.runs.settings import configure
 from tsl_nb.tables.outcome import Scores
-from tsl_nb.data.labels import Record
 from tsl_nb.task.metrics import summarise
 from tsl_nb.task.spans import Array
 from tsl_nb.training.recipes import Values

@@ -21,9 +21,9 @@ from tsl_nb.base.ids import video_key
 from tsl_nb.data.annotations import read_annotations
 from tsl_nb.data.cache import cache_slot, digest
 from tsl_nb.data.files import atomic, read_text, write_text
+from tsl_nb.data.labels import Record
 from tsl_nb.data.spreadsheets import as_text, read_spreadsheet
 from tsl_nb.data.words import tokenize
-from tsl_nb.data.labels import Record
 from tsl_nb.videos.sheets import Sheet, require_csv
 
 type Content = tuple[str, str, float | None]  # video, sentence and time

@@ -17,8 +17,8 @@ from PIL.Image import Image
 from tsl_nb.base.errors import InputError
 from tsl_nb.base.ids import video_key
 from tsl_nb.data.files import write_text
-from tsl_nb.runs.predictions import prediction_lines
 from tsl_nb.data.labels import Record
+from tsl_nb.runs.predictions import prediction_lines
 from tsl_nb.training.predictor import Moment
 from tsl_nb.videos.frames import frames_at, probe
 from tsl_nb.videos.previews import encode, preview_times, timed_frames

@@ -13,8 +13,8 @@ import torch
 from PIL import Image
 
 from tsl_nb.base.errors import needs
-from tsl_nb.task import scenes
 from tsl_nb.data.pixels import render
+from tsl_nb.task import scenes
 from tsl_nb.videos.previews import encode
 
 
