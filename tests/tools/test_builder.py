@@ -65,7 +65,7 @@ def test_a_page_marks_its_cells_and_links_to_pages():
 
 
 def test_the_indexes_come_from_the_chapters():
-    assert "(../1_task/01_spans.ipynb#cell-" in code_and_check(BOOK, "iou")
+    assert "/02_scores.ipynb#cell-" in code_and_check(BOOK, "is_hit")
     with pytest.raises(LookupError):
         code_and_check(BOOK, "no_such_function")
     assert "As printed, Eq. 4 weights each class" in departures(BOOK)
@@ -81,4 +81,4 @@ def test_chapters_that_train_go_first():
     order = trainers_first(notebooks(BOOK))
     assert sorted(order) == sorted(notebooks(BOOK))
     names = [path.stem for path in order]
-    assert names.index("02_scdm") < names.index("01_spans")
+    assert names.index("34_scdm") < names.index("02_scores")

@@ -1,4 +1,9 @@
-"""How do we make sure that a one-frame model sees one frame, and nothing more?"""
+"""Records, and the one kind of label that a model may see of them.
+
+Benchmarks hold spans, so a span could easily reach a model that claims to learn
+from one frame. `keep_label` removes it from the record, so that nothing later can
+read it, and `frame_gain` chooses such a model's epoch without spans.
+"""
 
 from collections import Counter
 from collections.abc import Sequence
@@ -14,7 +19,11 @@ type Span = tuple[float, float]
 
 @dataclass(frozen=True)
 class Record:
-    """A sentence, its video and its labels. Times are in seconds."""
+    """A sentence, its video and its labels. Times are in seconds.
+
+    Every format of annotations becomes a list of these. It may have several true
+    spans, of which the best match counts; a labelled frame; both; or neither.
+    """
 
     qid: int | str
     video: str
@@ -31,7 +40,12 @@ class Record:
 
 
 def keep_label(records: list[Record], label: str, seed: int) -> list[Record]:
-    """The records that can give this kind of label, with that label alone."""
+    """The records that can give this kind of label, with that label alone.
+
+    Where no frame is labelled, one is drawn from inside the true span, as in MHST's
+    paper. It depends on the seed and the record, and never on the epoch: fresh
+    draws would trace out the span, which is full supervision in disguise.
+    """
     kept, seen = [], Counter[tuple[str, str]]()
     for r in records:
         spans = tuple(span for span in r.spans if span[0] < span[1])
@@ -57,7 +71,11 @@ type Windows = Sequence[Sequence[float]]  # rows of start, end and score
 
 
 def frame_gain(records: Sequence[Record], answers: Sequence[Windows]) -> float:
-    """How much more often than by chance the best answer holds the frame."""
+    """How much more often than by chance the best answer holds the frame.
+
+    "The whole video" always holds it, so we subtract the chance of holding it by
+    luck, which is the answer's share of the video. The true span then gains most.
+    """
     gains = []
     for r, found in zip(records, answers):
         if r.frame is not None:

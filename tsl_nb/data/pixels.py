@@ -1,4 +1,10 @@
-"""How does a script become a film, and a film the numbers that a model reads?"""
+"""The films of the data set `shapes`, and their features.
+
+Models in this field never see pixels: a frozen network turns each short stretch
+of video into a vector. We do the same in small. `render` films a script, and
+`extract` is a fixed rule that is given the film and nothing else. So the features
+show what moves and how, and leave language, counting and order to the model.
+"""
 
 import io
 import zlib
@@ -14,7 +20,11 @@ SIDE = 48  # pixels
 
 
 def poses(scene: Scene, actor: int) -> Array:
-    """An actor's x, y, radius and angle, as (4, frame)."""
+    """An actor's x, y, radius and angle, as (4, frame).
+
+    Each actor has a lane of its own. Some actions are vigorous and some faint,
+    and all actors fidget all the time, which blurs the start of an action.
+    """
     rng = np.random.default_rng([zlib.crc32(scene.name.encode()), actor])
     side = float(rng.choice([11, SIDE - 11]))
     home = [side, 13 + 13 * actor, 5, rng.uniform(0, 7)]
@@ -60,7 +70,12 @@ SIDES = {  # how far each side lies from the centre, in radii
 
 
 def render(scene: Scene) -> Array:
-    """The film of a scene: bytes, as (frame, y, x, colour channel)."""
+    """The film of a scene: bytes, as (frame, y, x, colour channel).
+
+    A pixel's distance outside a convex shape is the largest of its distances
+    outside each side. Fading over one pixel of that distance smooths the edge.
+    All frames are drawn at once, in a small patch around the actor.
+    """
     film = np.zeros((scene.frames, SIDE, SIDE, 3), dtype=np.uint8)
     patch = np.arange(-9, 11, dtype=np.float32)
     for actor, (colour, shape) in enumerate(scene.actors):
@@ -97,7 +112,13 @@ def to_gif(film: Array, zoom: int = 5) -> bytes:
 
 
 def moments(film: Array) -> Array:
-    """Size, x, y, m2, m3 and m4 of each hue, as (frame, hue, 6), complex."""
+    """Size, x, y, m2, m3 and m4 of each hue, as (frame, hue, 6), complex.
+
+    The lit pixels of one hue are a blob. With their brightness w, and their
+    places z as complex numbers counted from its centre, the image moment m_k is
+    sum(w z^k) / sum(w |z|^k). It is large when the blob has k-fold symmetry, which
+    tells a bar from a triangle from a square, and its phase turns with the blob.
+    """
     brightness = film[..., 0] | film[..., 1] | film[..., 2]
     frame, y, x = np.nonzero(brightness > 0)
     red, green, blue = film[frame, y, x].T.astype(np.float32) / 255
@@ -123,7 +144,11 @@ def moments(film: Array) -> Array:
 
 
 def extract(film: Array) -> Array:
-    """Features of a film, as (time, 84): one row for every two frames."""
+    """Features of a film, as (time, 84): one row for every two frames.
+
+    Each of six hues has its six moments, and how fast they change. The last
+    twelve numbers are the same for whatever changes most, regardless of hue.
+    """
     state = moments(film)
     change = np.diff(state, axis=0, prepend=state[:1])
     both = np.concatenate([abs(state), abs(change)], axis=-1)
