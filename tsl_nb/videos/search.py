@@ -7,41 +7,20 @@ so it brings its own extractor and frame rate.
 
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 
 from tsl_nb.base.devices import pick_device
 from tsl_nb.base.errors import InputError
-from tsl_nb.data.cache import cache_slot, digest
-from tsl_nb.data.features import read_feature_file
-from tsl_nb.data.towers import FrozenText, Towers
+from tsl_nb.data.towers import FrozenText
 from tsl_nb.data.words import tokenize
 from tsl_nb.runs.folders import open_run
 from tsl_nb.runs.localizer import Localizer, check_top_k
-from tsl_nb.task.spans import Array
 from tsl_nb.training.predictor import search_video
 from tsl_nb.videos.containers import opened
-from tsl_nb.videos.embedding import open_extractor, watch
-from tsl_nb.videos.notes import Note, Source, save_features, stamp_of
+from tsl_nb.videos.embedding import open_extractor
 from tsl_nb.videos.results import Results
-
-
-def features_of(
-    path: Path, towers: Towers, description: dict[str, Any]
-) -> tuple[Array, Note]:
-    """A video's features and their note, extracted at most once."""
-    fps = description["fps"]
-    what = digest(path.resolve(), description | {"name": None})
-    with cache_slot(f"video{what}", stamp_of(path)) as folder:
-        target = folder / "features.npy"
-        if (note := Note.beside(target)) and note.vouches_for(target, fps):
-            return np.array(read_feature_file(target)), note
-        info = path.stat()
-        source = Source(size=info.st_size, modified=info.st_mtime_ns)
-        features, note = watch(path, source, towers, fps)
-        save_features(target, features, note)
-        return features, note
+from tsl_nb.videos.store import features_of
 
 
 def locate(
