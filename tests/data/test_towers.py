@@ -135,6 +135,21 @@ def test_other_designs_read_text_and_ignore_padding(folder, tmp_path, design):
     assert_allclose(short, towers.texts(["the bar"])[0], atol=1e-3)
 
 
+@pytest.mark.parametrize(
+    ("design", "width"), [("bert", None), ("clip", 16), ("x-clip", 16)]
+)
+def test_a_projected_sentence_lies_in_the_shared_space(
+    folder, tmp_path, design, width
+):
+    towers = open_towers(encoder(DESIGNS[design](), tmp_path, folder), CPU)
+    assert towers.shared_width == width
+    if width:
+        output = towers.model.text_model(**towers.tokenized(["the bar"]))
+        wanted = towers.model.text_projection(output.pooler_output)[0]
+        (rows,) = towers.texts(["the bar"])
+        assert_allclose(rows[0, :width], wanted / wanted.norm(), atol=1e-3)
+
+
 def test_a_tokenizer_without_its_files_is_not_used(folder, tmp_path):
     bert = encoder(hf.BertConfig(**SIZE), tmp_path / "bert", tmp_path)
     with pytest.raises(InputError, match="tokenizer's files are missing"):

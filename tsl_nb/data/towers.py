@@ -120,6 +120,25 @@ class Towers:
         return f"{self.fingerprint}{self.phrasing.stored() or ''}"
 
     @cached_property
+    def shared_width(self) -> int | None:
+        """The width of the space that sentences share with pictures, if any.
+
+        So many numbers of a sentence's first row are its vector in that space.
+        """
+        if not self.has_text_tower:
+            return None
+        return int(self.read(self.tokenized(["a"])).pooler_output.shape[1])
+
+    @cached_property
+    def text_limit(self) -> int:
+        """The most tokens that the model reads at once."""
+        config = self.model.config.get_text_config()
+        return min(
+            getattr(config, "max_position_embeddings", 512),
+            self.tokenizer.model_max_length,
+        )
+
+    @cached_property
     def phrasing(self) -> Phrasing:
         return phrasing_of(self.name, self.model, self.tokenizer)
 
@@ -167,26 +186,15 @@ class Towers:
         """For each sentence, a row for the whole of it, and then one for each token."""
         phrasing = phrasing or self.phrasing
         phrased = [phrasing.prefix + phrasing.apply(s) for s in sentences]
-        config = self.model.config.get_text_config()
-        limit = min(
-            getattr(config, "max_position_embeddings", 512),
-            self.tokenizer.model_max_length,
-        )
         lengths = [len(ids) for ids in self.tokenizer(phrased)["input_ids"]]
-        if max(lengths) > limit:
+        if max(lengths) > self.text_limit:
             return [
                 self.in_halves(s, phrasing)
-                if n > limit
+                if n > self.text_limit
                 else self.texts([s], phrasing)[0]
                 for s, n in zip(sentences, lengths)
             ]
-        # SigLIP reads a sentence's vector off the last place of the full length.
-        full = {"padding": "max_length", "max_length": limit}
-        padding = full if "siglip" in config.model_type else {"padding": True}
-        inputs = self.tokenizer(
-            phrased, return_tensors="pt", padding_side="right", **padding
-        )
-        output, result = self.read(inputs.to(self.device)), []
+        output, result = self.read(self.tokenized(phrased)), []
         for row, count in enumerate(lengths):
             tokens = output.last_hidden_state[row, :count]
             whole = (
@@ -196,6 +204,18 @@ class Towers:
             )
             result.append(stacked(whole, tokens))
         return result
+
+    def tokenized(self, sentences: list[str]) -> Any:
+        """Sentences as a padded batch on the device."""
+        # SigLIP reads a sentence's vector off the last place of the full length.
+        full = {"padding": "max_length", "max_length": self.text_limit}
+        is_siglip = "siglip" in self.model.config.model_type
+        return self.tokenizer(
+            sentences,
+            return_tensors="pt",
+            padding_side="right",
+            **(full if is_siglip else {"padding": True}),
+        ).to(self.device)
 
     def read(self, inputs: Any) -> Any:
         """The output of the part of the model that reads text."""
