@@ -13,7 +13,7 @@ from PIL import Image
 from tsl_nb import InputError
 from tsl_nb.data.model_names import for_file, from_file
 from tsl_nb.data.phrasing import Phrasing
-from tsl_nb.data.towers import FrozenText, open_towers, stored_text
+from tsl_nb.data.towers import FrozenText, Towers, open_towers, stored_text
 from tsl_nb.videos.toys import toy_model
 
 CPU = torch.device("cpu")
@@ -148,6 +148,29 @@ def test_a_projected_sentence_lies_in_the_shared_space(
         wanted = towers.model.text_projection(output.pooler_output)[0]
         (rows,) = towers.texts(["the bar"])
         assert_allclose(rows[0, :width], wanted / wanted.norm(), atol=1e-3)
+
+
+@pytest.mark.parametrize("dtype", ["float32", "bfloat16", "float16"])
+@pytest.mark.parametrize("design", ["siglip", "clip"])
+def test_the_fast_copy_gives_the_plain_vectors(
+    folder, tmp_path, monkeypatch, design, dtype
+):
+    if design == "clip":
+        folder = encoder(DESIGNS[design](), tmp_path, folder)
+        hf.CLIPImageProcessorPil(size=4, crop_size=4).save_pretrained(folder)
+    monkeypatch.setattr(
+        "tsl_nb.data.towers.fastest_dtype", lambda _: getattr(torch, dtype)
+    )
+    towers = Towers(str(folder), CPU)
+    noise = np.random.default_rng(0).integers(256, size=(5, 4, 4, 3))
+    pictures = [Image.fromarray(x) for x in noise.astype("u1")]
+    ours = towers.images(pictures)
+    inputs = towers.processor(pictures, return_tensors="pt")
+    plain = towers.model.get_image_features(**inputs).pooler_output
+    assert towers.fast is not None and plain.dtype == torch.float32
+    limit = 1e-5 if dtype == "float32" else 0.03
+    assert_allclose(ours, plain / plain.norm(dim=1, keepdim=True), atol=limit)
+    assert towers.fast.text_model is towers.model.text_model
 
 
 def test_a_tokenizer_without_its_files_is_not_used(folder, tmp_path):

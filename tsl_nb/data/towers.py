@@ -10,10 +10,9 @@ features and runs also record a fingerprint of the weights.
 """
 
 import json
-import zlib
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
-from functools import cache, cached_property, lru_cache
+from functools import cached_property, lru_cache
 from itertools import batched
 from pathlib import Path
 from typing import Any
@@ -24,66 +23,18 @@ import torch.nn.functional as F
 from PIL.Image import Image
 from torch import Tensor
 
-from tsl_nb.base.errors import InputError, needs
+from tsl_nb.base.errors import InputError
 from tsl_nb.data.phrasing import Phrasing, phrasing_of
 from tsl_nb.data.places import is_place, recall, remember
+from tsl_nb.data.precision import fastest_dtype, for_images
+from tsl_nb.data.pretrained import fingerprint_of, load_part
 from tsl_nb.data.words import tokenize
 from tsl_nb.data.workspace import progress
 from tsl_nb.task.spans import Array
 
 DEFAULT_EXTRACTOR = "google/siglip-base-patch16-224"
 
-
-def has_vocabulary(tokenizer: Any) -> bool:
-    """Given only a model's config, transformers makes up an empty tokenizer."""
-    return len(tokenizer) - len(tokenizer.added_tokens_decoder) > 1
-
-
-def load_part(kind: str, name: str, **options: Any) -> Any:
-    """A model, tokenizer or image processor, by transformers' `Auto` class.
-
-    A copy that was downloaded before is used without asking the network.
-    """
-    if is_place(name) and not Path(name).is_dir():
-        raise InputError(
-            f"{name}: cannot be loaded: there is no such folder. If the model "
-            "has moved, give its new place as extractor or text_encoder"
-        )
-    transformers = needs("transformers")
-    transformers.logging.set_verbosity_error()
-    load = getattr(transformers, kind).from_pretrained
-    bars = transformers.logging  # a download deserves one
-    for local in (True, False):
-        (bars.disable_progress_bar if local else bars.enable_progress_bar)()
-        try:
-            part = load(
-                name,
-                local_files_only=local,
-                trust_remote_code=False,
-                **options,
-            )
-        except Exception as error:  # hub, network and files each have kinds
-            cause = " ".join(str(error).split())[:200]
-            continue
-        if kind != "AutoTokenizer" or has_vocabulary(part):
-            return part
-        cause = "its tokenizer's files are missing"
-    raise InputError(
-        f"{name}: cannot be loaded, as a folder or from the hub: {cause}"
-    )
-
-
-def fingerprint_of(model: torch.nn.Module, absent: Collection[str]) -> str:
-    """A checksum of some of each weight, whatever their names and order.
-
-    Weights that were `absent` from the files are random, and do not count.
-    """
-    parts = sorted(
-        weight.detach().flatten()[:64].numpy().tobytes()
-        for name, weight in model.named_parameters()
-        if name not in absent
-    )
-    return f"{zlib.crc32(b''.join(parts)):08x}"
+type Prepared = dict[str, Tensor]  # the inputs for one picture
 
 
 class Towers:
@@ -97,6 +48,7 @@ class Towers:
         )
         self.fingerprint = fingerprint_of(model, report["missing_keys"])
         self.model = model.eval().requires_grad_(False).to(device)
+        self.fast: Any = None  # a copy for pictures, once it is worth making
         self.has_text_tower = hasattr(model, "get_text_features")
         self.has_images = self.has_text_tower and hasattr(
             model, "get_image_features"
@@ -169,14 +121,26 @@ class Towers:
             "preprocessing": preprocessing,
         }
 
+    def prepared(self, picture: Image) -> Prepared:
+        """A picture as in the model's training. Any thread may call this."""
+        return dict(self.processor([picture], return_tensors="pt"))
+
     @torch.inference_mode()
-    def images(self, pictures: list[Image]) -> Array:
-        """A unit vector for each picture, prepared as in the model's training."""
-        inputs = self.processor(pictures, return_tensors="pt").to(self.device)
-        with torch.autocast(
-            self.device.type, torch.bfloat16, has_fast_bfloat16(self.device)
-        ):
-            vectors = self.model.get_image_features(**inputs).pooler_output
+    def images(self, pictures: Sequence[Image | Prepared]) -> Array:
+        """A unit vector for each picture."""
+        each = [
+            p if isinstance(p, dict) else self.prepared(p) for p in pictures
+        ]
+        dtype = fastest_dtype(self.device)
+        # Laying out float32 weights does not pay for a few pictures.
+        if self.fast is None and (dtype != torch.float32 or len(each) >= 4):
+            self.fast = for_images(self.model, dtype)
+        inputs = {}
+        for name in each[0]:
+            x = torch.cat([one[name] for one in each]).to(self.device)
+            inputs[name] = x.to(dtype) if x.is_floating_point() else x
+        model = self.fast or self.model
+        vectors = model.get_image_features(**inputs).pooler_output
         return F.normalize(vectors.float(), dim=-1).cpu().numpy()
 
     @torch.inference_mode()
@@ -252,14 +216,6 @@ def stacked(whole: Tensor, tokens: Tensor) -> Array:
     width = max(len(whole), tokens.shape[1])
     rows = [F.pad(x, (0, width - x.shape[1])) for x in (whole[None], tokens)]
     return F.normalize(torch.cat(rows), dim=-1).half().cpu().numpy()
-
-
-@cache
-def has_fast_bfloat16(device: torch.device) -> bool:
-    """Whether the device multiplies 16-bit numbers in hardware."""
-    if device.type == "cuda":
-        return torch.cuda.is_bf16_supported(including_emulation=False)
-    return device.type == "cpu" and torch.cpu._is_avx512_bf16_supported()
 
 
 loaded_towers = lru_cache(maxsize=2)(Towers)
