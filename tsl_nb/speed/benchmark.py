@@ -42,7 +42,7 @@ from tsl_nb.speed.models import (
 )
 from tsl_nb.task.batches import training_batches
 from tsl_nb.training.loop import Stepper
-from tsl_nb.videos.embedding import embed
+from tsl_nb.videos.embedding import changed, embed, row_times
 from tsl_nb.videos.frames import frames_at, probe
 from tsl_nb.videos.toys import toy_video
 
@@ -105,6 +105,7 @@ def time_extraction(
     """One second of a video; with no `path`, of a generated film.
 
     The plain loop takes one frame at a time through the same model in float32.
+    Ours includes making the fast copy of the tower, and skips still frames.
     """
     if path is None:
         toy_video(path := folder / "film.mp4")
@@ -123,21 +124,21 @@ def time_extraction(
             ]
         ).cpu()
 
-    plain([0])
+    times = row_times(video, 1)
+    new = [p is not None for p in changed(frames_at(video, times))]
+    plain([0])  # the weights are read from the disk at their first use
     start = time.perf_counter()
-    ours = embed(video, towers, 1)
+    ours = torch.tensor(embed(video, towers, 1))
     middle = time.perf_counter()
-    theirs = plain((np.arange(len(ours)) + 0.5) * video.duration / len(ours))
+    theirs = plain(times)
+    end = time.perf_counter()
     return {
-        "plain float32 loop": 1000
-        * (time.perf_counter() - middle)
-        / len(ours),
-        "ours": 1000 * (middle - start) / len(ours),
-        "least cosine between the two": torch.cosine_similarity(
-            theirs, torch.tensor(ours)
-        )
-        .min()
-        .item(),
+        "plain float32 loop": 1000 * (end - middle) / len(times),
+        "ours": 1000 * (middle - start) / len(times),
+        "share of frames that changed": sum(new) / len(times),
+        "least cosine between the two": float(
+            torch.cosine_similarity(theirs, ours).min()
+        ),
     }
 
 

@@ -5,8 +5,10 @@ the number of rows, cut the video into that many equal parts, and take the frame
 in the middle of each.
 """
 
-from collections.abc import Iterable, Iterator
-from itertools import batched
+from collections.abc import Generator, Iterable, Iterator
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing, contextmanager
+from itertools import repeat
 from pathlib import Path
 from typing import Any
 
@@ -15,14 +17,15 @@ from PIL.Image import Image, Resampling
 
 from tsl_nb.base.devices import pick_device
 from tsl_nb.base.errors import InputError
-from tsl_nb.data.towers import DEFAULT_EXTRACTOR, Towers, open_towers
-from tsl_nb.data.workspace import progress
+from tsl_nb.data.towers import DEFAULT_EXTRACTOR, Prepared, Towers, open_towers
 from tsl_nb.task.spans import Array
-from tsl_nb.videos.frames import Video, frames_at, probe
-from tsl_nb.videos.notes import Note, Source, row_count
-from tsl_nb.videos.timeline import Stretch, merged
+from tsl_nb.videos.frames import Video, frames_at
+from tsl_nb.videos.notes import row_count
+from tsl_nb.videos.timeline import Stretch
 
 MAX_ROWS = 2**19
+BLOCK = 256  # rows; a still picture, too, shows progress and is saved
+RESIZERS = 4
 
 
 def open_extractor(
@@ -40,20 +43,21 @@ def open_extractor(
     return towers, towers.describe(float(fps))
 
 
-def changed(pictures: Iterable[Image], source: list[int]) -> Iterator[Image]:
-    """The pictures that differ from the last one given; `source` maps all to these.
+def changed(pictures: Iterable[Image]) -> Iterator[Image | None]:
+    """The pictures, with None for one that looks like the last one given.
 
     The tower is nearly all the cost, and a fixed camera or a slide shows it the
     same picture for minutes. Noise moves no cell of a 56 x 56 grid by more than
     6 levels in 255, and a speck a hundredth of the picture wide does.
     """
-    last, count = None, 0
+    last = None
     for picture in pictures:
         cells = np.asarray(picture.resize((56, 56), Resampling.BOX), np.int16)
         if last is None or np.abs(cells - last).max() > 6:
-            last, count = cells, count + 1
+            last = cells
             yield picture
-        source.append(count - 1)
+        else:
+            yield None
 
 
 def middles(duration: float, rows: int) -> Array:
@@ -61,37 +65,73 @@ def middles(duration: float, rows: int) -> Array:
     return (np.arange(rows) + 0.5) * duration / rows
 
 
-def embed(
-    video: Video,
-    towers: Towers,
-    fps: float,
-    missing: list[Stretch] | None = None,
-) -> Array:
-    """A video's features, as (time, width). Only a few frames are held at once."""
-    rows, source = row_count(video.duration, fps), list[int]()
-    if rows > MAX_ROWS:
+def row_times(video: Video, fps: float) -> Array:
+    """The times at which a video is sampled."""
+    if (rows := row_count(video.duration, fps)) > MAX_ROWS:
         raise InputError(
             f"{video.path}: {rows:,} frames are past the limit of "
             f"{MAX_ROWS:,}. Lower fps"
         )
-    frames = frames_at(video, middles(video.duration, rows), missing)
-    pictures = changed(progress(frames, video.path.name, rows), source)
-    size = 4 if towers.device.type == "cpu" else 32
-    batches = map(list, batched(pictures, size))
-    return np.concatenate([towers.images(batch) for batch in batches])[source]
+    return middles(video.duration, rows)
 
 
-def watch(
-    path: Path, source: Source, towers: Towers, fps: float
-) -> tuple[Array, Note]:
-    """A video file's features, and their note."""
-    video = probe(path)
-    missing = list(video.missing)
-    features = embed(video, towers, fps, missing)
-    note = Note(
-        duration=video.duration, source=source, missing=merged(missing)
-    )
-    return features, note
+@contextmanager
+def threads(count: int) -> Iterator[ThreadPoolExecutor]:
+    """A pool that, on leaving, drops the work that it has not begun."""
+    pool = ThreadPoolExecutor(count)
+    try:
+        yield pool
+    finally:
+        pool.shutdown(cancel_futures=True)
+
+
+def prepared_ahead(
+    frames: Generator[Image], count: int, towers: Towers, ahead: int
+) -> Generator[Prepared | None]:
+    """The `changed` frames, decoded and prepared while the caller works.
+
+    One thread decodes and a few resize. Only those few hold a whole frame.
+    """
+
+    def prepare(picture: Image | None) -> Prepared | None:
+        return None if picture is None else towers.prepared(picture)
+
+    with closing(frames), threads(RESIZERS) as pool, threads(1) as decoder:
+        ready = pool.map(prepare, changed(frames), buffersize=RESIZERS)
+        yield from decoder.map(next, repeat(ready, count), buffersize=ahead)
+
+
+def blocks(
+    video: Video, times: Array, towers: Towers, missing: list[Stretch]
+) -> Generator[Array]:
+    """The rows for rising `times`, some at a time. Damage goes into `missing`."""
+    size = 4 if towers.device.type == "cpu" else 64
+    frames = frames_at(video, times, missing)
+    vectors: list[Array] = []  # the last of the block before, then the batch's
+    batch: list[Prepared] = []
+    rows: list[int] = []  # each row's place in `vectors`
+    with closing(
+        prepared_ahead(frames, len(times), towers, 2 * size)
+    ) as ready:
+        for count, picture in enumerate(ready, 1):
+            if picture is not None:
+                batch.append(picture)
+            rows.append(len(vectors) + len(batch) - 1)
+            if len(batch) == size or len(rows) == BLOCK or count == len(times):
+                vectors += list(towers.images(batch)) if batch else []
+                if not np.isfinite(block := np.stack(vectors)[rows]).all():
+                    raise InputError(
+                        f"{video.path}: {towers.label} gives NaN or infinity "
+                        f"for it on {towers.device.type}"
+                    )
+                yield block
+                vectors, batch, rows = vectors[-1:], [], []
+
+
+def embed(video: Video, towers: Towers, fps: float) -> Array:
+    """A video's features, as (time, width), with no cache."""
+    times = row_times(video, fps)
+    return np.concatenate(list(blocks(video, times, towers, [])))
 
 
 def shows(video: Video, features: Array, towers: Towers) -> bool:

@@ -1,15 +1,18 @@
 """From a folder of videos to a folder of features.
 
 Extraction can be interrupted and run again, and a broken file stops nothing.
+A video whose content is known, here or to the store, is not embedded again.
 Features of two extractors never mix, and one video's features never give way to
 another's. Those of a video that has changed are set aside before it is read
 again, so that they are neither used nor lost.
 """
 
 from collections.abc import Iterator
-from contextlib import AbstractContextManager
+from contextlib import AbstractContextManager, closing, suppress
 from dataclasses import dataclass, field
+from functools import cached_property
 from pathlib import Path
+from typing import Any
 
 from tsl_nb.base.errors import InputError
 from tsl_nb.base.ids import video_key
@@ -25,11 +28,13 @@ from tsl_nb.data.files import read_json, write_json
 from tsl_nb.data.model_names import for_file
 from tsl_nb.data.places import is_place
 from tsl_nb.data.towers import Towers
-from tsl_nb.data.workspace import say
-from tsl_nb.videos.embedding import open_extractor, shows, watch
+from tsl_nb.task.spans import Array
+from tsl_nb.videos.embedding import open_extractor, shows
 from tsl_nb.videos.frames import probe, video_files
-from tsl_nb.videos.notes import Note, Source, checksum, save_features
+from tsl_nb.videos.notes import Note, Source, checksum, readable, save_features
+from tsl_nb.videos.progress import Progress
 from tsl_nb.videos.results import missing_text
+from tsl_nb.videos.store import VideoStore
 from tsl_nb.videos.timeline import Stretch
 
 REPLACED = ".replaced"  # readers of features skip hidden folders
@@ -42,7 +47,7 @@ def locked(out: Path) -> AbstractContextManager[Path]:
 
 def claim_features(
     out: Path, name: str | Path | None, fps: float | None, device: str
-) -> tuple[Towers, float]:
+) -> tuple[Towers, dict[str, Any]]:
     """The extractor to fill `out` with, noted there or checked against its note."""
     path = out / "extractor.json"
     with locked(out):
@@ -61,7 +66,7 @@ def claim_features(
         if not known or note != read_json(path):
             out.mkdir(parents=True, exist_ok=True)
             write_json(path, note)
-    return towers, description["fps"]
+    return towers, description
 
 
 class Taken(InputError):
@@ -78,8 +83,9 @@ class Taken(InputError):
 class Destination:
     """A folder of features, while one call fills it."""
 
-    def __init__(self, folder: Path, towers: Towers, fps: float) -> None:
-        self.folder, self.towers, self.fps = folder, towers, fps
+    def __init__(self, folder: Path, store: VideoStore) -> None:
+        self.folder, self.store = folder, store
+        self.towers, self.fps = store.towers, store.fps
         # A file system may have given a name another Unicode form.
         self.files = {
             video_key(file.with_suffix("").as_posix()): folder / file
@@ -98,26 +104,56 @@ class Destination:
             )
         return self.files.get(key, self.folder / f"{key}.npy")
 
-    def update(self, name: str, path: Path) -> tuple[Note, bool]:
+    def looks_finished(self, name: str, path: Path) -> bool:
+        """A quick guess, for the time left."""
+        with suppress(InputError, OSError):
+            note = Note.beside(self.target_of(name, path))
+            return bool(note and note.source.size == path.stat().st_size)
+        return False
+
+    @cached_property
+    def by_content(self) -> dict[str | None, Path]:
+        """The feature files that were here at first, by their video's checksum."""
+        notes = ((Note.beside(file), file) for file in self.files.values())
+        return {note.source.checksum: file for note, file in notes if note}
+
+    def twin(self, source: Source) -> tuple[Array, Note] | None:
+        """The features that a video has here under another name."""
+        file = self.by_content.get(source.checksum)
+        if (
+            file
+            and (note := Note.beside(file))
+            and note.source.checksum == source.checksum
+            and note.vouches_for(file, self.fps)
+        ):
+            return read_feature_file(file).copy(), note
+        return None
+
+    def update(
+        self, name: str, path: Path, progress: Progress
+    ) -> tuple[Note, bool]:
         """Bring a video's features up to date; say whether they are new."""
         if not path.exists():
             raise InputError(f"{path}: is a link to nothing")
         target = self.target_of(name, path)
         with locked(self.folder):
             note = Note.beside(target)
-            source = describe(path, target, note)
+            with readable(path):
+                source = Source.of(path, target, note.source if note else None)
             if note and self.is_same(path, source, note, target):
                 if self.keep(path, source, note, target):
                     return note, False
             elif note and not self.replaces(path, source, note, target):
                 raise Taken(path, target, note.source.path(target))
-            self.set_aside(target)
-        features, note = watch(path, source, self.towers, self.fps)
+            twin = self.twin(source)
+            self.set_aside(target, progress)
+        features, note = twin or self.store.get(path, progress, source)
+        note.source = source
         with locked(self.folder):
             rival = Note.beside(target)  # from a call that ran meanwhile
             if rival and rival.source.checksum != source.checksum:
                 raise Taken(path, target, rival.source.path(target))
-            save_features(target, features, note)
+            save_features(target, features.astype("float32"), note)
         return note, True
 
     def is_same(
@@ -173,7 +209,7 @@ class Destination:
             and (was.parent, path.parent) in self.moves
         )
 
-    def set_aside(self, target: Path) -> None:
+    def set_aside(self, target: Path, progress: Progress) -> None:
         """Take features out of use, and keep them."""
         if not target.exists():
             return
@@ -182,14 +218,9 @@ class Destination:
         shelf.mkdir(parents=True, exist_ok=True)
         for file in filter(Path.exists, (target, note_of(target))):
             file.replace(shelf / f"{file.name}.old")
-        say(f"{target}: is out of date or damaged, and has moved to {shelf}")
-
-
-def describe(path: Path, target: Path, note: Note | None) -> Source:
-    try:
-        return Source.of(path, target, note.source if note else None)
-    except OSError as error:
-        raise InputError(f"{path}: cannot be read: {error.strerror}") from None
+        progress.say(
+            f"{target}: is out of date or damaged, and has moved to {shelf}"
+        )
 
 
 @dataclass
@@ -203,7 +234,7 @@ class Extracted:
 
 
 def outcomes(
-    files: dict[str, Path], destination: Destination
+    files: dict[str, Path], destination: Destination, progress: Progress
 ) -> Iterator[tuple[str, tuple[Note, bool] | InputError]]:
     """What `update` says of each video, or why it failed.
 
@@ -213,12 +244,35 @@ def outcomes(
     queue = [(name, False) for name in files]
     for name, is_last_try in queue:
         try:
-            yield name, destination.update(name, files[name])
+            with progress.working_on(files[name]):
+                outcome = destination.update(name, files[name], progress)
+            yield name, outcome
         except InputError as error:
             if isinstance(error, Taken) and not is_last_try:
                 queue.append((name, True))
             else:
                 yield name, error
+
+
+def fill(
+    destination: Destination, files: dict[str, Path], progress: Progress
+) -> Extracted:
+    """Update each video's features, and say what became of it."""
+    result, found = Extracted(), outcomes(files, destination, progress)
+    for number, (name, outcome) in enumerate(found, 1):
+        count = f"{number}/{len(files)}"
+        if isinstance(outcome, InputError):
+            result.failed[name] = str(outcome)
+            progress.say(f"{count} failed: {outcome}")
+            continue
+        note, is_new = outcome
+        (result.done if is_new else result.skipped).append(name)
+        if note.missing:
+            result.missing[name] = note.missing
+            progress.say(f"{count} {name}: {missing_text(note.missing)}")
+        elif is_new:
+            progress.say(f"{count} {name}")
+    return result
 
 
 def extract(
@@ -233,21 +287,13 @@ def extract(
     The extractor and frame rate are by default those that `out` was begun with.
     """
     files, out = video_files(Path(videos).expanduser()), Path(out).expanduser()
-    destination = Destination(
-        out, *claim_features(out, extractor, fps, device)
-    )
-    result = Extracted()
-    for number, (name, outcome) in enumerate(outcomes(files, destination), 1):
-        count = f"{number}/{len(files)}"
-        if isinstance(outcome, InputError):
-            result.failed[name] = str(outcome)
-            say(f"{count} failed: {outcome}")
-            continue
-        note, is_new = outcome
-        (result.done if is_new else result.skipped).append(name)
-        if note.missing:
-            result.missing[name] = note.missing
-            say(f"{count} {name}: {missing_text(note.missing)}")
-        elif is_new:
-            say(f"{count} {name}")
-    return result
+    towers, description = claim_features(out, extractor, fps, device)
+    with closing(VideoStore(towers, description)) as store:
+        destination = Destination(out, store)
+        new = [
+            path
+            for name, path in files.items()
+            if not destination.looks_finished(name, path)
+        ]
+        with closing(Progress(new, store.fps)) as progress:
+            return fill(destination, files, progress)

@@ -9,7 +9,7 @@ import os
 import struct
 from bisect import bisect_right
 from collections import defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Generator, Iterable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -171,7 +171,7 @@ def upright(frame: Any, stream: Any) -> Image:
 
 def frames_at(
     video: Video, times: Iterable[float], missing: list[Stretch] | None = None
-) -> Iterator[Image]:
+) -> Generator[Image]:
     """The picture on show at each of the rising `times`.
 
     That is the last frame whose time is not later, so a picture stays through

@@ -5,6 +5,8 @@ keep dates. So a note holds checksums of the video and of the features.
 """
 
 import hashlib
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Annotated
 
@@ -17,6 +19,17 @@ from tsl_nb.data.features import note_of, read_feature_file
 from tsl_nb.data.files import atomic, read_json, write_json
 from tsl_nb.data.places import located, portable
 from tsl_nb.task.spans import Array
+
+
+@contextmanager
+def readable(path: Path) -> Iterator[None]:
+    """Name a video that cannot be read."""
+    try:
+        if path.exists() and not path.is_file():  # a pipe would block
+            raise InputError(f"{path}: cannot be read: it is not a file")
+        yield
+    except OSError as error:
+        raise InputError(f"{path}: cannot be read: {error.strerror}") from None
 
 
 def checksum(path: Path) -> str:
@@ -41,12 +54,8 @@ class Source(BaseModel):
     size: int
     modified: int
     name: str | None = None
-    folder: str | None = (
-        None  # as `portable` writes it, from the note's folder
-    )
-    place: str | None = (
-        None  # a digest, which still holds if the features move
-    )
+    folder: str | None = None  # `portable`, from the note's folder
+    place: str | None = None  # a digest, which holds if the features move
     stamp: str | None = None
     checksum: str | None = None
 
