@@ -3,8 +3,18 @@
 import json
 import os
 
+import nbconvert
 import pytest
-from support import ROOT, TINY, contents, shell, weights, write_dataset
+from playwright.sync_api import expect, sync_playwright
+from support import (
+    CHROMIUM,
+    ROOT,
+    TINY,
+    contents,
+    shell,
+    weights,
+    write_dataset,
+)
 
 from tsl_nb.runs.folders import open_run
 
@@ -35,6 +45,10 @@ def outputs(notebook):
     return [output for cell in cells for output in cell.get("outputs", [])]
 
 
+def figures(shown):
+    return [o for o in shown if "plotly" in str(list(o.get("data", "")))]
+
+
 def assert_names_no_place(shown, root):
     for secret in ("zelda", root, ROOT):
         assert str(secret) not in str(shown)
@@ -53,11 +67,35 @@ def test_papermill_trains_what_python_trains(
     assert "unknown parameter" not in done.stderr
 
     shown = outputs((home / output[0]).read_text() if output else done.stdout)
-    assert sum("plotly" in str(list(o.get("data", ""))) for o in shown) == 3
+    assert "blind baselines.</h2>" in str(shown[0])
+    assert len(figures(shown)) >= 4
     assert "Run folder" in str(shown)
     (folder,) = ((data.parent if output else home) / "runs").iterdir()
     assert weights(open_run(folder)) == weights(trained[0])
     assert_names_no_place([shown, contents(folder)], tmp_path)
+    if output and CHROMIUM:
+        assert_survives_as_html(home / output[0], len(figures(shown)))
+
+
+def assert_survives_as_html(notebook, plots):
+    """On a phone, with no network: the verdict, the plots, and no code."""
+    assert notebook.stat().st_size < 200_000
+    markup, _ = nbconvert.HTMLExporter().from_filename(notebook)
+    with sync_playwright() as playwright:
+        page = playwright.chromium.launch(executable_path=CHROMIUM).new_page(
+            viewport={"width": 390, "height": 850}, offline=True
+        )
+        page.route("**", lambda route: route.abort())
+        page.set_content(markup)
+        expect(page.locator("h2").first).to_contain_text("blind baselines")
+        expect(page.locator("h2").first).to_be_in_viewport()
+        widths = "all => all.map(image => image.naturalWidth && image.width)"
+        drawn = page.locator("img:visible").evaluate_all(widths)
+        assert len(drawn) == plots and all(300 < w <= 390 for w in drawn)
+        text = page.locator("body").inner_text()
+        assert "width " in text and "learning_rate" not in text
+        assert "import" not in text
+        assert page.evaluate("document.body.scrollWidth") <= 390
 
 
 def test_papermill_refuses_an_unknown_name(home):

@@ -2,7 +2,8 @@
 
 The colours are Okabe and Ito's, which people with any common colour blindness can
 tell apart. The truth is always a green band, a prediction a blue bar, and a
-labelled frame a dashed red line.
+labelled frame a dashed red line. All show on white and on the site's dark theme,
+which replaces the template's colours: so a figure sets no background or font colour.
 """
 
 import html
@@ -16,7 +17,7 @@ from numpy.typing import NDArray
 TRUTH, PREDICTION, FRAME, MUTED = "#009E73", "#0072B2", "#D55E00", "#BBBBBB"
 
 
-PALETTE = [PREDICTION, "#E69F00", "#CC79A7", "#56B4E9", "#555555", "#F0E442"]
+PALETTE = [PREDICTION, "#E69F00", "#CC79A7", "#56B4E9", "#808080", "#F0E442"]
 
 
 def values(data: Any) -> NDArray[Any]:

@@ -67,7 +67,9 @@ def heatmap(
         for axis in (columns, rows)
     )
     figure = new_figure(x_label, y_label, height=360)
-    figure.add_heatmap(z=values(matrix), x=x, y=y, colorscale="Cividis")
+    figure.add_heatmap(
+        z=values(matrix), x=x, y=y, colorscale="Cividis", colorbar_thickness=12
+    )
     return figure.update_yaxes(autorange="reversed")
 
 
@@ -81,7 +83,8 @@ def timeline(
 
     Spans that overlap are stacked within their row, first on top.
     """
-    tall = max(26, *(len(text(name).split("<br>")) * 17 for name in rows))
+    labels = [text(name, 28) for name in rows]  # a phone has room for no more
+    tall = max(26, *(len(label.split("<br>")) * 17 for label in labels))
     tall = max(tall, min(110, 7 * max(len(spans) for spans in rows.values())))
     figure = new_figure(f"Time ({unit})", height=110 + tall * len(rows))
     for row, (name, given) in enumerate(rows.items()):
@@ -105,7 +108,7 @@ def timeline(
     figure.update_layout(barmode="overlay", xaxis_range=[0, end])
     return figure.update_yaxes(
         tickvals=list(range(len(rows))),
-        ticktext=[text(name) for name in rows],
+        ticktext=labels,
         range=[len(rows) - 0.5, -0.5],
     )
 
@@ -239,7 +242,7 @@ def tree_slider(
     figure = new_figure("Time (clips)", "Round", height=460)
     colours = {"node": "#56B4E9", "pruned": MUTED, "answer": PREDICTION}
     for (name, colour), bars in zip(colours.items(), after(last)):
-        marker = {"color": colour, "line": {"color": "white", "width": 1}}
+        marker = {"color": colour, "line": {"color": "#666666", "width": 1}}
         figure.add_bar(
             name=name, orientation="h", width=0.7, marker=marker, **bars
         )
