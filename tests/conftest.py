@@ -26,7 +26,7 @@ def pytest_collection_modifyitems(items):
     The other chapters go last, so that none of them waits for a model.
     """
     items.sort(key=lambda item: "test_notebook_runs" in item.name)
-    for half, chapter in enumerate(["05_pixels", "07_matching"]):
+    for half, chapter in enumerate(["04_scenes", "14_relevance"]):
         for item in [i for i in items if i.name.endswith(f"[{chapter}]")]:
             place = half * (len(items) // 2)
             items.insert(place, items.pop(items.index(item)))

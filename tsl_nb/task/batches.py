@@ -16,26 +16,27 @@ from torch import Tensor
 
 from .spans import Array
 
-# %% ../../nbs/1_task/05_batches.ipynb #b3873f8c
+# %% ../../nbs/1_task/05_batches.ipynb #6c4f9130
 def upload(x: Tensor, device: torch.device) -> Tensor:
     """A tensor on `device`. From pinned memory, a GPU copies while it works."""
     if device.type == "cuda" and x.is_cpu:
         return x.pin_memory().to(device, non_blocking=True)
     return x.to(device)
 
-
+# %% ../../nbs/1_task/05_batches.ipynb #b3873f8c
 @dataclass(frozen=True)
 class Batch:
     """Sentences, their videos and perhaps their labels. Times are in clips."""
 
     clips: Tensor  # (video, clip, feature)
     video: Tensor  # (sentence,): a row of `clips`
-    words: (
-        Tensor  # (sentence, word) numbers, or a vector each; 0 after the end
-    )
+    # (sentence, word) numbers, or a vector each; 0 after the end
+    words: Tensor
     span: Tensor | None = None  # (sentence, 2)
     frame: Tensor | None = None  # (sentence,)
     negatives: Tensor | None = None  # like `words`, but about other videos
+    # (sentence,): its video's length, against a typical training video's
+    stretch: Tensor | None = None
 
     def to(self, device: torch.device) -> Batch:
         """The same batch on another device."""
@@ -69,9 +70,9 @@ class Examples:
     span: Array | None = None
     frame: Array | None = None
     source: Array | None = None  # where `video` is a window: of which video
-    original: Callable[[int], Array] | None = (
-        None  # features before resampling
-    )
+    # A video's features before resampling
+    original: Callable[[int], Array] | None = None
+    stretch: Array | None = None
 
     def __len__(self) -> int:
         return len(self.video)
@@ -101,16 +102,20 @@ class Examples:
         """The sentences at `rows`, about their own videos or about `video`."""
         video = self.video[rows] if video is None else video
         videos, video = np.unique(video, return_inverse=True)
-        labels = {"span": self.span, "frame": self.frame}
+        each = {
+            "span": self.span,
+            "frame": self.frame,
+            "stretch": self.stretch,
+        }
         return Batch(
             torch.as_tensor(self.clips[videos]),
             torch.from_numpy(video),
             self.sentences(rows),
             negatives=None if negatives is None else self.sentences(negatives),
             **{
-                name: torch.from_numpy(label[rows]).float()
-                for name, label in labels.items()
-                if label is not None
+                name: torch.from_numpy(values[rows]).float()
+                for name, values in each.items()
+                if values is not None
             },
         )
 
@@ -181,4 +186,5 @@ def random_crop(batch: Batch, most: float) -> Batch:
         if batch.span is None
         else (batch.span - head[:, None]) * zoom[:, None],
         frame=None if batch.frame is None else (batch.frame - head) * zoom,
+        stretch=None if batch.stretch is None else batch.stretch / zoom,
     )

@@ -5,14 +5,17 @@
 # %% auto #0
 __all__ = ['RANKS', 'THRESHOLDS', 'MEASURES', 'is_hit', 'whole_clips', 'pad_spans', 'mark_answers', 'summarise', 'intervals']
 
-# %% ../../nbs/1_task/02_scores.ipynb #b72c1f62
+# %% ../../nbs/1_task/02_scores.ipynb #c46d733d
 import math
 from collections.abc import Sequence
 from typing import Literal
 
 import numpy as np
 
-from .spans import Array, iou, to_clips
+from .spans import Array
+
+# %% ../../nbs/1_task/02_scores.ipynb #b72c1f62
+from .spans import iou, to_clips
 
 # %% ../../nbs/1_task/02_scores.ipynb #3acf319b
 type Rule = Literal["strict", "inclusive", "clips"]
@@ -46,7 +49,7 @@ def pad_spans(lists: Sequence[Sequence[Sequence[float]]], count: int) -> Array:
 def mark_answers(
     answers: Array, truths: Array, rule: Rule = "strict"
 ) -> Array:
-    """(sentence, measure), from (sentence, answer, 2) and (sentence, truth, 2)."""
+    """(sentence, measure), from two arrays of (sentence, span, 2)."""
     overlap = iou(answers[:, :, None], truths[:, None]).max(axis=2)
     hits = [
         is_hit(overlap[:, :n].max(axis=1), m, rule)
