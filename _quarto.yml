@@ -1,9 +1,8 @@
 # The site. `make docs` runs the notebooks, and hands Quarto their pages.
+# The sidebar names notebooks under nbs/ without their suffix, or patterns of them.
 project:
   type: website
   output-dir: _docs
-  render: ["index.md", "*/*.md"]
-  resources: ["labs/*.ipynb", plotly.js, draw.js, LICENSE]
 
 website:
   title: tsl_nb
@@ -13,41 +12,42 @@ website:
     style: docked
     collapse-level: 1
     contents:
-      - {text: Start, href: index.md}
+      - {text: Start, href: index.html}
+      - {section: "1 The task", contents: ["1_task/*"]}
+      - {section: "2 APGN", contents: ["2_apgn/*"]}
+      - {section: "3 MHST", contents: ["3_mhst/*"]}
+      - {section: "4 Going further", contents: ["4_further/*"]}
+      - {section: "5 Making it fast", contents: ["5_fast/*"]}
+      - {section: "6 Compared models", contents: ["6_baselines/*"]}
       - section: Overview
         contents:
-          - guides/models.md
-          - guides/equations.md
-          - guides/departures.md
-          - guides/results.md
-          - guides/ablations.md
-          - guides/performance.md
-      - {section: "1 The task", contents: "1_task/*.md"}
-      - {section: "2 APGN", contents: "2_apgn/*.md"}
-      - {section: "3 MHST", contents: "3_mhst/*.md"}
-      - {section: "4 Going further", contents: "4_further/*.md"}
-      - {section: "5 Making it fast", contents: "5_fast/*.md"}
-      - {section: "6 Compared models", contents: "6_baselines/*.md"}
+          - guides/models
+          - guides/equations
+          - guides/departures
+          - guides/results
+          - guides/ablations
+          - guides/performance
       - section: Guides
         contents:
-          - guides/own_videos.md
-          - guides/own_data.md
-          - guides/benchmarks.md
-          - guides/tables.md
-          - guides/cluster.md
-          - guides/new_model.md
-          - guides/teaching.md
-          - guides/contributing.md
+          - guides/own_videos
+          - guides/own_data
+          - guides/benchmarks
+          - guides/tables
+          - guides/cluster
+          - guides/new_model
+          - guides/teaching
+          - guides/contributing
       - section: Reference
         contents:
-          - guides/reference.md
-          - guides/formats.md
-          - guides/settings.md
-          - guides/citations.md
+          - guides/reference
+          - guides/formats
+          - guides/settings
+          - guides/citations
 
 format:
   html:
-    theme: [cosmo, site.scss]
+    theme: {light: [cosmo, site.scss], dark: [cosmo, site.scss, site-dark.scss]}
+    respect-user-color-scheme: true
     toc: true
     html-math-method: mathml
     highlight-style: a11y

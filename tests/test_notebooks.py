@@ -7,7 +7,8 @@ import nbformat
 import pytest
 from support import ROOT, shell
 
-from tools.site.executing import ACCURACY, execute, notebooks, rehearse
+from tools.site.executing import execute, is_rehearsed, notebooks
+from tools.site.keeping import outputs, try_out
 from tsl_nb.training.register import MODELS
 
 NOTEBOOKS = notebooks(ROOT / "nbs")
@@ -26,19 +27,21 @@ def warnings_of(ran):
     )
 
 
-@pytest.mark.parametrize("path", NOTEBOOKS, ids=lambda path: path.stem)
+@pytest.mark.parametrize(
+    "path", [ROOT / "nbs/index.ipynb", *NOTEBOOKS], ids=lambda path: path.stem
+)
 def test_notebook_runs_without_a_warning(path, pool):
-    assert warnings_of(pool.submit(rehearse, path).result()) == []
+    assert warnings_of(pool.submit(try_out, path).result()) == []
 
 
 @pytest.mark.slow
 @pytest.mark.parametrize(
     "path",
-    [path for path in NOTEBOOKS if f'"{ACCURACY}' in path.read_text("utf-8")],
+    list(filter(is_rehearsed, NOTEBOOKS)),
     ids=lambda path: path.stem,
 )
 def test_claims_of_accuracy_hold(path, pool):
-    assert warnings_of(pool.submit(execute, path).result()) == []
+    assert warnings_of(pool.submit(outputs, path, fresh=True).result()) == []
 
 
 def test_a_warning_would_be_seen(pool, tmp_path):

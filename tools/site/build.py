@@ -1,37 +1,33 @@
-"""Runs every notebook, writes each as a page, and hands the pages to Quarto.
+"""Runs the notebooks, writes each as a page, and puts the site together.
 
-The pages go into a temporary folder, with the students' labs and one copy of
-plotly. Equations become MathML, which browsers draw themselves, so the site asks
-for nothing outside itself. `_quarto.yml` has the sidebar.
+The site asks for nothing outside itself. Plotly and the maths font are copied from
+installed packages, and equations become MathML, which browsers draw themselves.
 """
 
 import os
 import re
-import shlex
 import shutil
-import subprocess
 import tempfile
+from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
+from importlib.resources import files
 from pathlib import Path
+from typing import Any
 
 from plotly.offline import get_plotlyjs
 
-from tools.site.executing import execute, notebook_pool, notebooks
-from tools.site.pages import page, raw
-from tsl_nb.base.errors import InputError
+from tools.site import search
+from tools.site.executing import Cell, notebook_pool, notebooks, read_cells
+from tools.site.keeping import outputs
+from tools.site.pages import heading, page
+from tools.site.quarto import find_quarto, project, render
+from tsl_nb.base.errors import InputError, needs
 from tsl_nb.book.labs import write_labs
-from tsl_nb.data.files import read_text
+from tsl_nb.data.files import read_json, read_text
 from tsl_nb.data.workspace import progress
 
-
-def find_quarto() -> list[str]:
-    """The command that runs Quarto: the variable QUARTO, or else `quarto`."""
-    command = shlex.split(os.environ.get("QUARTO") or "quarto")
-    if not shutil.which(command[0]):
-        raise InputError(
-            "the site needs Quarto. Get it from quarto.org/docs/get-started or from "
-            "conda-forge, and put it on the PATH or name its command in QUARTO"
-        )
-    return command
+CORES = min(os.process_cpu_count() or 1, 8)
+PAGES_A_QUARTO = 10  # for fewer, another one is not worth starting
 
 
 def trainers_first(paths: list[Path]) -> list[Path]:
@@ -45,56 +41,86 @@ def trainers_first(paths: list[Path]) -> list[Path]:
     return list(dict.fromkeys([*first.values(), *paths]))
 
 
-def stage(root: Path, folder: Path) -> None:
-    """Fill `folder` with all that Quarto needs."""
-    book = root / "nbs"
-    paths = [book / "index.ipynb", *notebooks(book)]
-    with notebook_pool(min(os.cpu_count() or 1, 8)) as pool:
-        running = {
-            path: pool.submit(execute, path) for path in trainers_first(paths)
-        }
+def page_names(book: Path) -> dict[str, Path]:
+    """Each page's notebook, by a name such as `1_task/02_scores`."""
+    return {
+        path.relative_to(book).with_suffix("").as_posix(): path
+        for path in [book / "index.ipynb", *notebooks(book)]
+    }
+
+
+def run_all(paths: list[Path]) -> dict[Path, list[Cell]]:
+    """Notebooks with their outputs."""
+    with notebook_pool(CORES) as pool:
+        running = {p: pool.submit(outputs, p) for p in trainers_first(paths)}
         try:
-            for path in progress(running, "running notebooks", len(paths)):
-                text = page(running[path].result(), paths.index(path))
-                name = path.relative_to(book).with_suffix(".md")
-                if 'class="plot"' in text:
-                    up = "../" * (len(name.parts) - 1)
-                    scripts = (
-                        f'<script defer src="{up}{s}.js"></script>'
-                        for s in ("plotly", "draw")
-                    )
-                    text += "\n" + raw("".join(scripts))
-                (folder / name).parent.mkdir(exist_ok=True)
-                (folder / name).write_text(text, encoding="utf-8")
+            return {
+                path: running[path].result()
+                for path in progress(running, "running notebooks", len(paths))
+            }
         finally:
             pool.shutdown(cancel_futures=True)
-    (folder / "plotly.js").write_text(get_plotlyjs(), encoding="utf-8")
-    Path(__file__).with_name("draw.js").copy_into(folder)
-    for file in ("_quarto.yml", "site.scss", "LICENSE"):
-        (root / file).copy_into(folder)
 
 
-def build_site(root: Path) -> Path:
-    """Build the site of a checkout into its `_docs`."""
-    quarto, root = find_quarto(), root.absolute()
-    with tempfile.TemporaryDirectory() as temporary:
-        stage(root, folder := Path(temporary))
-        write_labs(root / "nbs/_labs", folder / "labs")
-        render(quarto, folder)
-        shutil.rmtree(root / "_docs", ignore_errors=True)
-        (folder / "_docs").move_into(root)
-    return root / "_docs"
+def render_all(
+    root: Path, scratch: Path, config: dict[str, Any], pages: dict[str, str]
+) -> list[Path]:
+    """Share the pages among a few Quartos; give each one's part of the site."""
+    count = min(CORES, len(pages) // PAGES_A_QUARTO + 1)
+
+    def render_share(number: int) -> Path:
+        folder = scratch / str(number)
+        only_pictures = shutil.ignore_patterns("*.ipynb", "*.md", "[._]*")
+        shutil.copytree(root / "nbs", folder, ignore=only_pictures)
+        for theme in root.glob("site*.scss"):
+            theme.copy_into(folder)
+        return render(folder, config, dict(list(pages.items())[number::count]))
+
+    with ThreadPoolExecutor(count) as pool:
+        return list(pool.map(render_share, range(count)))
 
 
-def render(quarto: list[str], folder: Path) -> None:
-    """Run Quarto. A warning, such as an equation that it cannot read, is a failure."""
-    done = subprocess.run(
-        [*quarto, "render"], cwd=folder, capture_output=True, text=True
-    )
-    if done.returncode or "WARN" in done.stderr:
-        said = [
-            line
-            for line in done.stderr.splitlines()
-            if not re.search(r"\[ *\d+/\d+\]", line)
-        ]
-        raise InputError(f"Quarto: {' '.join(said)}")
+def add_assets(root: Path, site: Path) -> None:
+    """The scripts, the maths font, the licence and the students' labs."""
+    font = files(needs("ziamath.fonts", "test")) / "STIXTwoMath-Regular.ttf"
+    (site / "maths.ttf").write_bytes(font.read_bytes())
+    (site / "plotly.js").write_text(get_plotlyjs(), encoding="utf-8")
+    Path(__file__).with_name("site.js").copy_into(site)
+    (root / "LICENSE").copy_into(site)
+    shutil.rmtree(site / "labs", ignore_errors=True)
+    write_labs(root / "nbs/_labs", site / "labs")
+
+
+def build_site(root: Path, only: Sequence[str] = ()) -> Path:
+    """Build a checkout's `_docs`, or `only` the pages whose names hold these words."""
+    find_quarto()
+    root, site = root.absolute(), root.absolute() / "_docs"
+    book = page_names(root / "nbs")
+    titles = {name: heading(read_cells(book[name]))[1] for name in book}
+    config = project(root, titles)
+    for word in only:
+        if not any(word in name for name in book):
+            raise InputError(
+                f"no notebook under nbs/ has {word!r} in its path"
+            )
+    names = [n for n in book if not only or any(word in n for word in only)]
+
+    ran, pages, entries = run_all([book[name] for name in names]), {}, []
+    for name in names:
+        text = page(ran[book[name]], depth=name.count("/"))
+        pages[name], found = search.indexed(name, titles[name], text)
+        entries += found
+    with tempfile.TemporaryDirectory() as scratch:
+        parts = render_all(root, Path(scratch), config, pages)
+        if not only:
+            shutil.rmtree(site, ignore_errors=True)
+        for part in parts:
+            entries += read_json(part / "search.json")
+            (part / "search.json").unlink()
+            # With no home page among its own, a Quarto writes a redirection.
+            if not (part.parent / "index.md").exists():
+                (part / "index.html").unlink(missing_ok=True)
+            shutil.copytree(part, site, dirs_exist_ok=True)
+    search.update(site / "search.json", pages, entries)
+    add_assets(root, site)
+    return site

@@ -66,14 +66,17 @@ def execute(path: Path, skip: str | None = None) -> list[Cell]:
     return cells
 
 
+def is_rehearsed(path: Path) -> bool:
+    """Whether a chapter has claims of accuracy, which the quick tests leave out."""
+    return any(c["source"].startswith(ACCURACY) for c in read_cells(path))
+
+
 def rehearse(path: Path) -> list[Cell]:
     """`execute`, in seconds for a chapter that trains models of its own.
 
     Such a chapter marks the cells that claim an accuracy. They are left out, and
     all the rest runs on models that have seen a few videos twice.
     """
-    if not any(c["source"].startswith(ACCURACY) for c in read_cells(path)):
-        return execute(path)
     from tsl_nb import train
     from tsl_nb.data import shapes
 

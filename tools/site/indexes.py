@@ -7,18 +7,17 @@ import re
 from pathlib import Path
 
 from tools.site.executing import notebooks, read_cells
-from tools.site.pages import is_check
+from tools.site.pages import heading, is_check
 
 
 def chapter_link(path: Path) -> tuple[str, str]:
     """A chapter's title, and its address from a guide."""
-    title = read_cells(path)[0]["source"].partition("\n")[0].lstrip("# ")
-    return title, f"../{path.parent.name}/{path.name}"
+    return heading(read_cells(path))[1], f"../{path.parent.name}/{path.name}"
 
 
 def code_and_check(folder: Path, name: str, used_as: str = "") -> str:
     """Two cells of a table: links to a definition, and to the first check that uses it."""
-    defines = re.compile(rf"^#\| exports\n(.*\n)*?(def|class) {name}\b")
+    defines = re.compile(rf"^#\| export(.*\n)+?(def|class) {name}\b")
     for path in notebooks(folder):
         cells = read_cells(path)
         for at, cell in enumerate(cells):

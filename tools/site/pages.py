@@ -1,8 +1,8 @@
 """An executed notebook as a page of Markdown.
 
-Prose stays as it is. Exported code and checks are each marked as such, with the
-imports folded away. Outputs need no network: a figure becomes its data, which one
-local copy of plotly draws.
+Prose stays as it is. Exported code and checks are each marked as such, and imports
+and code that is exported hidden are folded away. Outputs need no network: a figure
+becomes its data, which one local copy of plotly draws.
 """
 
 import html
@@ -11,13 +11,19 @@ import re
 from typing import Any
 
 from tools.site.executing import Cell
+from tools.site.prose import for_the_site
 
 PLOT = "application/vnd.plotly.v1+json"
+DEFINITION = re.compile("^(def|class) ", re.MULTILINE)
 
 
 def raw(markup: str) -> str:
     """HTML that Markdown leaves alone."""
     return f"````````{{=html}}\n{markup}\n````````"
+
+
+def folded(title: str, block: str) -> str:
+    return f"<details><summary>{title}</summary>\n\n{block}\n\n</details>"
 
 
 def alternative_text(figure: dict[str, Any], following: str) -> str:
@@ -27,11 +33,12 @@ def alternative_text(figure: dict[str, Any], following: str) -> str:
     by the book's custom reads the plot.
     """
     layout, traces = figure["layout"], figure["data"]
-    x, y = (layout[a].get("title", {}).get("text") for a in ("xaxis", "yaxis"))
+    axes = [layout.get(axis, {}) for axis in ("xaxis", "yaxis")]
+    x, y = (axis.get("title", {}).get("text") for axis in axes)
     kind = {"heatmap": "Heatmap", "bar": "Bar chart"}.get(
         traces[0]["type"], "Plot"
     )
-    names = [t["name"] for t in traces if "name" in t] or layout["yaxis"].get(
+    names = [t["name"] for t in traces if "name" in t] or axes[1].get(
         "ticktext", []
     )
     said = f"{kind} of {y} against {x}" if y else f"{kind} along {x}"
@@ -51,13 +58,15 @@ def show_output(output: dict[str, Any], following: str) -> str:
     if PLOT in data:
         label = html.escape(alternative_text(data[PLOT], following))
         figure = json.dumps(data[PLOT]).replace("<", "\\u003c")
-        script = f'<script type="application/json">{figure}</script>'
+        script = (
+            f'<script type="application/json" class="figure">{figure}</script>'
+        )
         return raw(
             f'<div class="plot" role="img" aria-label="{label}">{script}</div>'
         )
     text = {kind: "".join(value) for kind, value in data.items()}
     if "text/markdown" in text:
-        return text["text/markdown"]
+        return for_the_site(text["text/markdown"])
     for kind in (kind for kind in text if kind.startswith("image/")):
         label = html.escape(output["metadata"][kind]["alt"])
         return raw(
@@ -89,13 +98,12 @@ def show_code(cell: Cell) -> str:
     block = (
         f"::: {{#cell-{cell['id']} .{kind}}}\n````python\n{code}\n````\n:::"
     )
-    if (
-        kind == "trial"
-        and re.match("(from|import) ", code)
-        and not cell.get("outputs")
-    ):
-        return f"<details><summary>Imports</summary>\n\n{block}\n\n</details>"
-    return block
+    if kind != "trial" or cell.get("outputs"):
+        return block
+    if re.match("(from|import) ", code) and not DEFINITION.search(code):
+        return folded("Imports", block)
+    hidden = source.startswith("#| export")
+    return folded("Library code", block) if hidden else block
 
 
 def is_check(cell: Cell) -> bool:
@@ -108,19 +116,34 @@ def is_check(cell: Cell) -> bool:
     )
 
 
-def page(cells: list[Cell], order: int) -> str:
+def heading(cells: list[Cell]) -> re.Match[str]:
+    """A notebook's title, and the question under it."""
+    found = re.match(r"# (.+)\n*(?:> (.+)\n*)?", cells[0]["source"])
+    assert found, "a notebook begins with its title"
+    return found
+
+
+def assets(text: str, depth: int) -> str:
+    """What a page needs of the files that lie `depth` folders above it."""
+    up = "../" * depth
+    scripts = ["plotly", "site"] if 'class="plot"' in text else ["site"]
+    return raw(
+        f"<style>@font-face {{font-family: Maths; src: url({up}maths.ttf)}}</style>"
+        + "".join(f'<script defer src="{up}{s}.js"></script>' for s in scripts)
+    )
+
+
+def page(cells: list[Cell], depth: int = 1) -> str:
     """An executed notebook, as Markdown for Quarto."""
-    heading = re.match(r"# (.+)\n+(?:> (.+)\n*)?", cells[0]["source"])
-    assert heading, "a notebook begins with its title"
-    about = {"title": heading[1], "subtitle": heading[2] or "", "order": order}
+    top = heading(cells)
     parts = [
-        f"---\n{json.dumps(about)}\n---",
-        cells[0]["source"][heading.end() :],
+        f"---\n{json.dumps({'title': top[1], 'subtitle': top[2] or ''})}\n---",
+        for_the_site(top.string[top.end() :]),
     ]
     for cell, after in zip(cells[1:], [*cells[2:], None]):
         if cell["cell_type"] == "markdown":
-            parts.append(cell["source"])
-        else:
+            parts.append(for_the_site(cell["source"]))
+        elif not cell["source"].startswith("#| hide"):
             prose = (
                 after["source"]
                 if after and after["cell_type"] == "markdown"
@@ -130,17 +153,9 @@ def page(cells: list[Cell], order: int) -> str:
                 show_code(cell),
                 *(show_output(o, prose) for o in cell["outputs"]),
             ]
-    text = "\n\n".join(filter(None, parts)).replace(
-        "</details>\n\n<details><summary>Imports</summary>", ""
+    text = re.sub(  # folds that follow one another under one title become one
+        r"(?s)(<details><summary>.*?</summary>).*?</details>(\n\n\1.*?</details>)*",
+        lambda run: run[0].replace(f"</details>\n\n{run[1]}", ""),
+        "\n\n".join(filter(None, parts)),
     )
-    text = re.sub(
-        r"\]\(\.\./\.\./_labs/(\w+)\.ipynb\)",
-        r'](../labs/\1.ipynb){download="\1.ipynb"}',
-        text,
-    )
-    return (
-        re.sub(
-            r"\]\((?!\.\./labs/)(?:nbs/)?([\w./-]+)\.ipynb", r"](\1.md", text
-        )
-        + "\n"
-    )
+    return f"{text}\n\n{assets(text, depth)}\n"
