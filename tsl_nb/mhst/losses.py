@@ -31,17 +31,16 @@ def top_k(confidence: Tensor, allowed: Tensor, k: int) -> Tensor:
 def rank_loss(confidence: Tensor, reward: Tensor, compared: Tensor) -> Tensor:
     """MHST Eq. 7, with the softmax over the `compared` hypotheses."""
     log_share = confidence.masked_fill(~compared, -1e4).log_softmax(dim=1)
-    reward = reward.detach() / reward.detach().sum(dim=1, keepdim=True).clamp(
-        min=1e-9
-    )
+    reward = reward.detach()
+    reward = reward / reward.sum(dim=1, keepdim=True).clamp(min=1e-9)
     return -(reward * log_share).sum(dim=1)
 
-# %% ../../nbs/3_mhst/17_losses.ipynb #4c8dddd7
+
 def inter_loss(own: Tensor, other: Tensor, positive: Tensor) -> Tensor:
     """MHST Eq. 8, from the logits under the own and another sentence."""
     return mean_where(positive, F.softplus(-own) + F.softplus(other))
 
-# %% ../../nbs/3_mhst/17_losses.ipynb #65c25b3e
+
 def intra_loss(
     relevance: Tensor,
     spans: Tensor,
@@ -51,17 +50,13 @@ def intra_loss(
     margin: float,
 ) -> Tensor:
     """MHST Eq. 9, for at most `k` positives."""
-    column = positive.byte().argsort(dim=1, descending=True, stable=True)[
-        :, :k
-    ]
-    start, end = spans.take_along_dim(column[..., None], dim=1).split(
-        1, dim=-1
-    )
+    order = positive.byte().argsort(dim=1, descending=True, stable=True)
+    column = order[:, :k]  # (sentence, positive)
+    start, end = spans.take_along_dim(column[..., None], dim=1).split(1, -1)
     apart = (spans[:, None, :, 1] <= start) | (end <= spans[:, None, :, 0])
     apart = apart & is_node[:, None]  # (sentence, positive, column)
-    drawn = (
-        (1 + torch.rand(apart.shape, device=apart.device)) * apart
-    ).argmax(-1)
+    luck = 1 + torch.rand(apart.shape, device=apart.device)
+    drawn = (luck * apart).argmax(dim=-1)
     hinge = margin - relevance.gather(1, column) + relevance.gather(1, drawn)
     return mean_where(positive.gather(1, column) & apart.any(-1), hinge.relu())
 
@@ -76,6 +71,6 @@ def frame_loss(
 
 # %% ../../nbs/3_mhst/17_losses.ipynb #cc01d4c2
 def bell(frame: Tensor, clips: int, spread: float) -> Tensor:
-    """Weights that sum to 1 around each frame; `spread` is a share of the video."""
+    """Weights that sum to 1 near each frame; `spread` is a share of T."""
     distance = (centres(clips, like=frame) - frame[:, None]) / (spread * clips)
     return (-distance.square() / 2).softmax(dim=1)
