@@ -15,14 +15,14 @@ from .sentence import Sentences
 
 # %% ../../nbs/2_apgn/08_coattention.ipynb #d817b33f
 def literal_coattention(layer: CoAttention, v: Tensor, q: Tensor) -> Tensor:
-    """Eq. 1-3 as printed. No model uses it; the checks and the benchmark do."""
+    """Eq. 1-3 as printed, for (clip, width) and (word, width)."""
     q = layer.project(q)
-    s = layer.scale * v @ q.T
+    s = layer.scale * v @ q.T  # Eq. 1: (clip, word)
     s_r, s_c = s.softmax(dim=1), s.softmax(dim=0)
-    a, b = s_r @ q, (s_r @ s_c.T) @ v
-    return layer.gru.gru(torch.cat([v, a, v * a, v * b], dim=-1))[0]
+    a, b = s_r @ q, (s_r @ s_c.T) @ v  # Eq. 2: (clip, width)
+    return layer.gru.gru(torch.cat([v, a, v * a, v * b], dim=-1))[0]  # Eq. 3
 
-# %% ../../nbs/2_apgn/08_coattention.ipynb #862fec98
+# %% ../../nbs/5_fast/28_gru.ipynb #862fec98
 class CoAttention(nn.Module):
     """APGN Eq. 1-3: clips as one sentence sees them."""
 
