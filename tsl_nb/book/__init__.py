@@ -1,4 +1,4 @@
-"""The labs: handing them out, and checking students' answers.
+"""The labs: their videos, handing them out, and checking and grading answers.
 
 Plain Python: edit these files.
 """

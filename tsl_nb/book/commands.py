@@ -1,6 +1,8 @@
-"""`tsl labs`, which stands behind `make labs`."""
+"""`tsl labs`, which stands behind `make labs`, and `tsl grade`."""
 
 from pathlib import Path
+
+from tsl_nb.base.errors import InputError
 
 
 def labs(
@@ -28,3 +30,38 @@ def labs(
         print(course)
     else:
         print(*write_labs(source, out), sep="\n")
+
+
+def grade(
+    folder: Path,
+    *,
+    source: Path = Path("nbs/_labs"),
+    out: Path = Path("grades.csv"),
+    seconds: float = 60,
+    gigabytes: float = 4,
+) -> None:
+    """Grade students' labs into a CSV file. This runs their code, as you.
+
+    Parameters
+    ----------
+    folder
+        What was handed in: a file or a folder for each student.
+    source
+        The folder of lab sources from which the labs were handed out.
+    out
+        A new file for the grades.
+    seconds
+        The time that one cell may take.
+    gigabytes
+        The memory that a submission may take.
+    """
+    from tsl_nb.book.grading import grade_folder, write_grades
+    from tsl_nb.book.kernels import Limits
+
+    if not (seconds > 0 and gigabytes > 0):
+        raise InputError("seconds and gigabytes must be above 0")
+    if out.exists():  # it may hold marks that were added by hand
+        raise InputError(f"{out}: exists. Move it away, or write elsewhere")
+    out.parent.mkdir(parents=True, exist_ok=True)
+    write_grades(out, grade_folder(folder, source, Limits(seconds, gigabytes)))
+    print(out)

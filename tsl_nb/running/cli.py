@@ -15,7 +15,7 @@ from typing import Annotated, Literal
 from cyclopts import App, CycloptsError, Parameter
 
 from tsl_nb.base.errors import InputError
-from tsl_nb.book.commands import labs
+from tsl_nb.book.commands import grade, labs
 from tsl_nb.running.cache_command import cache
 from tsl_nb.videos.commands import extract, locate
 
@@ -260,7 +260,7 @@ def bench(*videos: Path, only: str = "", threads: int = 1) -> None:
     benchmark(only, max(threads, 1), list(videos))
 
 
-for function in (extract, locate, cache, labs):
+for function in (extract, locate, cache, labs, grade):
     app.command(function)
 
 
