@@ -193,7 +193,11 @@ def test_an_accident_costs_only_its_own_task(grade, tmp_path):
     before = set(psutil.Process().children())
     rows = grade("--seconds", 4, "--gigabytes", 0.4)
     assert set(psutil.Process().children()) <= before
-    assert rows.pop("quits")["points"] == "5"
+    quits = rows.pop("quits")
+    assert (quits["points"], quits["notes"]) == (
+        "5",
+        "exit(): it ended Python",
+    )
     assert rows.keys() == accidents.keys()
     for row in rows.values():
         assert (row["task 1"], row["task 2"], row["out of"]) == ("0", "3", "5")

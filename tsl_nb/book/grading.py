@@ -99,7 +99,8 @@ def grade_file(path: Path, labs: Labs, limits: Limits, grade: Grade) -> None:
     outcomes = dict(run_cells(to_run(lab, work), files, limits))
     grade.tasks = [points(check, outcomes[check]) for check in checks]
     for cell, outcome in outcomes.items():
-        if outcome.fault and (cell.is_check or cell.is_answer):
+        graded = cell.is_check or cell.is_answer
+        if outcome.stopped or (outcome.fault and graded):
             said = " ".join(outcome.fault[:300].split())
             grade.notes.append(f"{cell.name or cell.heading[:60]}: {said}")
 

@@ -34,6 +34,7 @@ class Outcome:
 
     fault: str = ""
     value: str = ""  # of its last line, as text
+    stopped: bool = False  # it cost its kernel
 
 
 class Stopped(Exception):
@@ -57,7 +58,7 @@ class Kernel:
             outcome = self.execute(code)
         except Stopped as stop:
             self.close()
-            return Outcome(str(stop))
+            return Outcome(str(stop), stopped=True)
         self.history.append(code)
         return outcome
 
