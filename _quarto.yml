@@ -3,6 +3,7 @@
 project:
   type: website
   output-dir: _docs
+  resources: ["labs/*.ipynb"]
 
 website:
   title: tsl_nb

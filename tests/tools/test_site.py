@@ -105,7 +105,10 @@ def faults_of(browser, name):
     for link in set(page.evaluate(LINKS)):
         address, anchor = map(unquote, urldefrag(link))
         if address.startswith(home):
-            path = SITE / (address.removeprefix(home) or "index.html")
+            target = address.removeprefix(home) or "index.html"
+            path = SITE / target
+            if target in PAGES and not path.exists():
+                continue  # not built this time, which its own test reports
             if not path.is_file() or (
                 anchor and f'id="{anchor}"' not in path.read_text("utf-8")
             ):

@@ -67,11 +67,13 @@ def render_all(
 ) -> list[Path]:
     """Share the pages among a few Quartos; give each one's part of the site."""
     count = min(CORES, len(pages) // PAGES_A_QUARTO + 1)
+    write_labs(root / "nbs/_labs", scratch / "labs")
 
     def render_share(number: int) -> Path:
         folder = scratch / str(number)
         only_pictures = shutil.ignore_patterns("*.ipynb", "*.md", "[._]*")
         shutil.copytree(root / "nbs", folder, ignore=only_pictures)
+        (scratch / "labs").copy_into(folder)  # Quarto checks links to them
         for theme in root.glob("site*.scss"):
             theme.copy_into(folder)
         return render(folder, config, dict(list(pages.items())[number::count]))
@@ -81,14 +83,12 @@ def render_all(
 
 
 def add_assets(root: Path, site: Path) -> None:
-    """The scripts, the maths font, the licence and the students' labs."""
+    """The scripts, the maths font and the licence."""
     font = files(needs("ziamath.fonts", "test")) / "STIXTwoMath-Regular.ttf"
     (site / "maths.ttf").write_bytes(font.read_bytes())
     (site / "plotly.js").write_text(get_plotlyjs(), encoding="utf-8")
     Path(__file__).with_name("site.js").copy_into(site)
     (root / "LICENSE").copy_into(site)
-    shutil.rmtree(site / "labs", ignore_errors=True)
-    write_labs(root / "nbs/_labs", site / "labs")
 
 
 def build_site(root: Path, only: Sequence[str] = ()) -> Path:

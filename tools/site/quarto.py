@@ -97,7 +97,7 @@ def run_quarto(folder: Path) -> None:
     if done.returncode or "WARN" in done.stderr:
         said = [
             line
-            for line in done.stderr.splitlines()
-            if not re.search(r"\[ *\d+/\d+\]", line)
+            for line in re.sub(r"\x1b\[\d+m", "", done.stderr).splitlines()
+            if line.strip() and not re.search(r"\[ *\d+/\d+\]", line)
         ]
         raise InputError(f"Quarto: {' '.join(said)}")

@@ -85,4 +85,7 @@ def update(index: Path, pages: Collection[str], entries: list[Entry]) -> None:
         for old in (read_json(index) if index.exists() else [])
         if old["objectID"].partition(".html")[0] not in pages
     ]
+    # The box puts a link with no anchor above its page's better matches.
+    for each in entries:
+        each["href"] += "#title-block-header" * ("#" not in each["href"])
     write_json(index, entries + others)

@@ -154,7 +154,7 @@ def reserve() -> list[Any]:
     """Keep places for a report under the running cell."""
     first = tag("p", "The report appears here when the run below has ended.")
     return [
-        display(bundle(part), raw=True, display_id=True)
+        display(bundle(part), raw=True, display_id=True)  # type: ignore[no-untyped-call]
         for part in [first, *[None] * (PLACES - 1)]
     ]
 
