@@ -9,7 +9,7 @@ from support import ROOT
 
 from tools.site import search
 from tools.site.build import build_site, page_names, trainers_first
-from tools.site.executing import execute, notebooks
+from tools.site.executing import execute
 from tools.site.indexes import code_and_check, departures
 from tools.site.keeping import outputs, stamp, try_out
 from tools.site.pages import PLOT, alternative_text, page, show_output
@@ -79,7 +79,7 @@ def test_the_indexes_come_from_the_chapters():
     assert "/02_scores.ipynb#cell-" in code_and_check(BOOK, "is_hit")
     with pytest.raises(LookupError):
         code_and_check(BOOK, "no_such_function")
-    assert "As printed, Eq. 4 weights each class" in departures(BOOK)
+    assert "Neither paper crops its videos" in departures(BOOK)
 
 
 def test_without_quarto_the_message_says_how_to_get_it(monkeypatch):
@@ -88,11 +88,12 @@ def test_without_quarto_the_message_says_how_to_get_it(monkeypatch):
         find_quarto()
 
 
-def test_chapters_that_train_go_first():
-    order = trainers_first(notebooks(BOOK))
-    assert sorted(order) == sorted(notebooks(BOOK))
-    names = [path.stem for path in order]
-    assert names.index("34_scdm") < names.index("02_scores")
+def test_chapters_that_train_go_first(tmp_path):
+    calls = ["1", 'lab_example("a")', 'lab_example("a")', 'lab_run("b", c=1)']
+    paths = [tmp_path / f"{n}.ipynb" for n in range(4)]
+    for path, call in zip(paths, calls):
+        path.write_text(json.dumps(call))
+    assert trainers_first(paths) == [paths[n] for n in (1, 3, 0, 2)]
 
 
 def test_outputs_are_kept_until_the_notebook_changes(run):
