@@ -154,7 +154,7 @@ def test_an_interrupted_video_goes_on_where_it_stopped(
     features, missing = run()
     assert spy.frames == needed > 8 and missing == note.missing != []
     assert_allclose(features, whole, atol=1e-3)
-    assert len(list(cached.rglob("*.npz"))) == 1
+    assert len(list(cached.rglob("*.rows"))) == 1
 
 
 def test_a_video_that_changes_meanwhile_is_not_stored(
@@ -166,10 +166,10 @@ def test_a_video_that_changes_meanwhile_is_not_stored(
 
     path, spy.hook = film(tmp_path / "a.ts"), grow
     assert len(features_of(path, *using)[0]) == 3
-    assert not any(cached.rglob("*.npz"))
+    assert not any(cached.rglob("*.rows"))
     spy.hook = path.touch  # a new date is no change
     features_of(path, *using)
-    assert any(cached.rglob("*.npz"))
+    assert any(cached.rglob("*.rows"))
 
 
 DAMAGE = {
@@ -182,7 +182,7 @@ DAMAGE = {
 @pytest.mark.parametrize("damage", DAMAGE)
 def test_a_damaged_cache_is_made_again(using, spy, cached, tmp_path, damage):
     first, _ = features_of(path := film(tmp_path / "a.mp4"), *using)
-    for file in [*cached.rglob("*.npz"), *cached.rglob("names.txt")]:
+    for file in [*cached.rglob("*.rows"), *cached.rglob("names.txt")]:
         file.write_bytes(DAMAGE[damage](file.read_bytes().ljust(301, b"\xff")))
     assert_allclose(features_of(path, *using)[0], first, atol=1e-3)
     assert spy.frames == 6
@@ -193,7 +193,7 @@ def test_the_least_recently_used_video_gives_way(
 ):
     a, b, c = (film(tmp_path / f"{n}.mp4", n) for n in (2, 3, 1))
     footage_of([a, b], *using)
-    files = list(cached.rglob("*.npz"))
+    files = list(cached.rglob("*.rows"))
     for file in files:
         os.utime(file, (1, 1))
     room = sum(file.stat().st_size for file in files)

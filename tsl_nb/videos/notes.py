@@ -39,13 +39,14 @@ def checksum(path: Path) -> str:
 
 def stamp_of(path: Path) -> str:
     """Text that changes whenever a video does, found without reading it all."""
-    info, samples = path.stat(), []
+    info, samples = path.stat(), hashlib.sha256()
     # Windows and memory cards do not record when a file was last replaced.
-    with path.open("rb") as file:
+    with path.open("rb", buffering=0) as file:
         for part in range(8):
             file.seek(part * info.st_size // 8)
-            samples.append(file.read(4096))
-    return digest(info.st_size, info.st_mtime_ns, info.st_ctime_ns, samples)
+            samples.update(file.read(4096))
+    dates = info.st_mtime_ns, info.st_ctime_ns
+    return digest(info.st_size, dates, samples.hexdigest())
 
 
 class Source(BaseModel):

@@ -4,8 +4,8 @@ A video is known by the checksum of its content, so it may be moved, renamed or
 copied. All the videos of one extractor and frame rate share one entry of the
 cache, a folder, so that ten thousand of them are found as quickly as one:
 
-    CHECKSUM.npz        a video's rows, in half precision
-    CHECKSUM.ROW.npz    the rows from ROW on, of a video that is not finished
+    CHECKSUM.rows       a video's rows: safetensors, in half precision
+    CHECKSUM.N.rows     the rows from N on, of a video that is not finished
     names.txt           the checksums of files seen before, by name and stamp
 
 Whatever is damaged counts as absent, and is made again.
@@ -14,6 +14,7 @@ Whatever is damaged counts as absent, and is made again.
 import os
 import re
 import time
+import zlib
 from collections import defaultdict
 from collections.abc import Iterable
 from contextlib import closing, suppress
@@ -22,6 +23,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
+import safetensors.numpy
 
 from tsl_nb.base.errors import InputError
 from tsl_nb.data.cache import cache_slot, digest, hold, locked, size_limit
@@ -40,6 +42,11 @@ SAVE_EVERY = 10  # seconds: about the most work that a kill can lose
 NAME = re.compile(r"([0-9a-f]{20}) ([0-9a-f]{32})\n")
 
 
+def check_of(features: Array, seconds: Array) -> int:
+    """A checksum that shows damage to a stored file."""
+    return zlib.crc32(features.data, zlib.crc32(seconds.data))
+
+
 class Rows(NamedTuple):
     """All or some of a video's features."""
 
@@ -49,22 +56,22 @@ class Rows(NamedTuple):
 
     @classmethod
     def load(cls, file: Path) -> Rows | None:
-        """The rows in a file, if it is whole: an archive has a checksum."""
-        with (
-            suppress(InputError),
-            reading(str(file)),
-            file.open("rb") as data,
-            np.load(data, allow_pickle=False) as saved,
-        ):
-            duration, *ends = saved["seconds"].tolist()
-            missing = list(zip(ends[::2], ends[1::2]))
-            return cls(saved["features"], duration, missing)
+        """The rows in a file, if it is whole."""
+        with suppress(InputError), reading(str(file)):
+            saved = safetensors.numpy.load(file.read_bytes())
+            features, seconds = saved["features"], saved["seconds"]
+            if saved["check"] == check_of(features, seconds):
+                duration, *ends = seconds.tolist()
+                missing = list(zip(ends[::2], ends[1::2]))
+                return cls(features, duration, missing)
         return None
 
     def save(self, file: Path) -> None:
         seconds = np.append(self.duration, self.missing)
+        arrays = {"features": self.features, "seconds": seconds}
+        arrays["check"] = np.array([check_of(self.features, seconds)])
         with atomic(file) as data:
-            np.savez(data, features=self.features, seconds=seconds)
+            data.write(safetensors.numpy.save(arrays))
 
     def noted(self, source: Source) -> tuple[Array, Note]:
         return self.features, Note(
@@ -128,7 +135,7 @@ class VideoStore:
 
     def file(self, source: Source, row: int | None = None) -> Path:
         part = "" if row is None else f".{row}"
-        return self.folder / f"{source.checksum}{part}.npz"
+        return self.folder / f"{source.checksum}{part}.rows"
 
     def find(self, source: Source) -> Rows | None:
         """A video's rows, if it is finished."""
@@ -207,7 +214,7 @@ class VideoStore:
         """Drop the videos that were used least recently, until the rest fit."""
         self.written = 0
         videos = defaultdict[str, dict[Path, os.stat_result]](dict)
-        for file in self.folder.glob("*.npz*"):
+        for file in self.folder.glob("*.rows*"):
             with suppress(OSError):  # another process may be trimming
                 videos[file.name.partition(".")[0]][file] = file.stat()
         sizes = {
