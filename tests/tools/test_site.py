@@ -165,26 +165,25 @@ def visit(browser):
 def test_search_puts_the_right_page_first(visit):
     page = visit()
     page.locator("#quarto-search button").first.click()
-    for words, place in {
-        "learning_rate": "guides/settings.*#name-learning_rate",
-        "crop": "guides/settings.*#name-crop",
-        "features": "guides/settings.*#name-features",
-        "tsl score": "guides/reference.*#name-tsl-score",
-        "tsl locate": "guides/reference.*#name-tsl-locate",
-        "predict": "guides/reference.*#name-tsl-predict",
-        "Eq. 10": "10_graph",
-        "eq 1": "08_coattention",
-        "equation 14": "11_losses",
-        "MHST Eq. 7": "3_mhst/",
-        "union": "02_scores",
+    for words, (place, title) in {
+        "learning_rate": ("settings.*#name-learning_rate", "Every setting"),
+        "crop": ("settings.*#name-crop", "Every setting"),
+        "features": ("settings.*#name-features", "Every setting"),
+        "tsl score": ("reference.*#name-tsl-score", "Reference"),
+        "tsl locate": ("reference.*#name-tsl-locate", "Reference"),
+        "predict": ("reference.*#name-tsl-predict", "Reference"),
+        "Eq. 10": ("#cell-", "APGN Eq. 10"),
+        "eq 1": ("#cell-", "APGN Eq. 1"),
+        "equation 14": ("11_losses.*#cell-", "APGN Eq. 14"),
+        "MHST Eq. 7": ("17_losses.*#cell-", "MHST Eq. 7"),
+        "union": ("02_scores", "Spans and scores"),
     }.items():
         page.locator(".aa-Input").fill(words)
         first = page.locator(".aa-Panel a").first
         # A link holds its query, which tells it from the last query's.
-        query = f"(?=.*q={words.replace(' ', '.{1,3}')}(#|$))"
-        expect(first).to_have_attribute(
-            "href", re.compile(f"^{query}.*{place}"), timeout=30_000
-        )
+        link = re.compile(f"^(?=.*q={words}#).*{place}")
+        expect(first).to_have_attribute("href", link, timeout=30_000)
+        expect(first.locator(".search-result-title")).to_have_text(title)
 
 
 @pytest.mark.parametrize("size", [PHONE, DESKTOP], ids=["phone", "desktop"])
@@ -209,6 +208,14 @@ def test_equations_are_drawn_in_the_maths_font(visit):
     assert (font["familyName"], font["isCustomFont"]) == (
         "STIX Two Math",
         True,
+    )
+
+
+def test_code_needs_no_scrolling_in_a_small_window(visit):
+    page = visit("1_task/02_scores.html", size={"width": 1000, "height": 800})
+    hidden = "all => all.map(code => code.scrollWidth - code.clientWidth)"
+    assert (
+        max(page.locator("main pre, div.sourceCode").evaluate_all(hidden)) <= 1
     )
 
 
