@@ -62,12 +62,15 @@ def equations(text: str) -> Iterator[Entry]:
         )
         for number, what, link in rows:
             spelt = f"{paper} equation {number}, {paper} eq {number}"
+            # A text of fewer words ranks higher, and "eq 1" also matches "eq 13".
+            # With all equally long, they come in order.
+            one_word = plain(what).replace(" ", "\N{NO-BREAK SPACE}")
             yield entry(
                 EQUATIONS,
                 normpath(f"guides/{link}"),
                 f"{paper} Eq. {number}",
                 f"Eq. {number}",
-                f"{spelt}: {plain(what)}",
+                f"{spelt}: {one_word}",
             )
 
 

@@ -48,7 +48,7 @@ function drawOrResize(plot) {
 // Below half its size it could not be read, and scrolls instead.
 function fit(math) {
   math.style.fontSize = "";
-  const line = math.parentElement.closest(".equation, p, li, div");
+  const line = math.parentElement.closest(".equations, p, li, div");
   const width = math.getBoundingClientRect().width;
   if (line.clientWidth && width > line.clientWidth - 8)
     math.style.fontSize = `${1.1 * Math.max(0.5, (line.clientWidth - 8) / width)}em`;
