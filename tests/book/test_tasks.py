@@ -20,7 +20,7 @@ CELLS = {lab: read_cells(path) for lab, path in LABS.items()}
 NAMED = {cell.name: cell for cells in CELLS.values() for cell in cells}
 TASKS = {c.name: lab for lab in LABS for c in CELLS[lab] if c.is_answer}
 
-# Two typical mistakes in each task, as changes to the lab's own solution.
+# Typical mistakes in each task, as changes to the lab's own solution.
 MISTAKES = {
     "precision_and_coverage": [(".clip(min=0)", ""), ("[..., ", "[:, ")],
     "video_recall": [("> threshold", ">= threshold"), (".any(", ".sum(")],
@@ -31,15 +31,33 @@ MISTAKES = {
     "best_words": [
         ("~real[:, None], -torch.inf", "~real[:, None], 0"),
         ("min(keep, scores.shape[-1])", "keep"),
+        ("real[:, None]", "real"),
+        ("softmax(dim=-1)", "softmax(dim=-1).detach()"),
     ],
-    "clip_to_clip": [("dim=1", "dim=2"), (".mT", "")],
-    "soft_foreground": [(".clamp(min=0)", ""), ("(clips)", "(clips) - 0.5")],
+    "clip_to_clip": [
+        ("dim=1", "dim=2"),
+        (".mT", ""),
+        (
+            "weights @ scores.softmax(dim=1).mT",
+            "scores.softmax(dim=1).mT @ weights",
+        ),
+    ],
+    "soft_foreground": [
+        (".clamp(min=0)", ""),
+        ("(clips)", "(clips) - 0.5"),
+        ("span[:, :1]", "span[:, 0]"),
+    ],
     "best_run": [("offset=1", "offset=0"), ("(end[best])", "(end[best]) - 1")],
     "generalised_loss": [(".clamp(min=0)", ""), ("/ hull", "/ hull.detach()")],
-    "centredness": [(".sqrt()", ""), (".clamp(min=0)", "")],
+    "centredness": [
+        (".sqrt()", ""),
+        (".clamp(min=0)", ""),
+        ("span[:, :1]", "span[:, 0]"),
+    ],
     "others_literal": [
         (".masked_fill(itself, 0)", ""),
         ("p @ theta_1", "p @ theta_1.T"),
+        ("@ theta_2", "@ theta_2.T"),
     ],
     "max_of_others": [
         ("torch.where(m == first, second, first)", "first.expand_as(m)"),
@@ -51,8 +69,14 @@ MISTAKES = {
     "fast_layer": [
         ("(theta_1 - theta_2)", "theta_1"),
         ("hear(p @ theta_2)", "hear(p) @ theta_2"),
+        ("theta_2)", "theta_2.T)"),
+        ("hear(p @ theta_2)", "hear(p @ theta_2).detach()"),
     ],
-    "neighbours_only": [(">= least", "> least"), ("-torch.inf", "0")],
+    "neighbours_only": [
+        (">= least", "> least"),
+        ("-torch.inf", "0"),
+        (".relu()", ""),
+    ],
     "ward_cost": [
         ("(apart @ apart)", "np.linalg.norm(apart)"),
         ("len(", "np.size("),
@@ -67,9 +91,11 @@ MISTAKES = {
     "holder_loss": [
         ("log_softmax(dim=1)", "softmax(dim=1).log()"),
         ("-torch.inf", "0"),
+        ("logsumexp(dim=1)", "logsumexp(dim=(0, 1))[None]"),
     ],
     "fair_loss": [
         ("- power", "+ power"),
+        ("logsumexp(dim=1)", "logsumexp(dim=(0, 1))[None]"),
         (
             "scores.log_softmax(dim=1) - power * lengths.log()",
             "(scores - power * lengths.log()).log_softmax(dim=1)",
@@ -86,14 +112,15 @@ def opening(lab):
     return names
 
 
-def run_check(task, answer):
+def run_check(task, answer, hidden=True):
     """Check one answer, with no other task of the lab solved."""
     names = dict(opening(TASKS[task]))
     if callable(answer):
         names[task] = answer
     else:
         exec(answer, names)
-    exec(NAMED[f"check_{task}"].source, names)
+    cases = NAMED[f"check_{task}"].source
+    exec(cases if hidden else cases.split("# BEGIN HIDDEN")[0], names)
 
 
 @pytest.mark.filterwarnings("ignore::RuntimeWarning")
@@ -104,15 +131,15 @@ def test_two_solutions_by_different_methods_pass(task):
 
 
 @pytest.mark.parametrize("task", TASKS)
-def test_two_mistakes_fail_with_the_input_the_aim_and_a_hint(task):
-    first, second = MISTAKES[task]
-    for old, new in (first, second):
+def test_a_student_sees_a_mistakes_input_aim_and_hint(task):
+    assert len(MISTAKES[task]) >= 2
+    for old, new in MISTAKES[task]:
         head, body = NAMED[task].source.split("# BEGIN SOLUTION")
         assert old in body
         with pytest.raises(
             Exception, match=r"(?s)\w+\(.+\)\nExpected .+\nHint: ."
         ):
-            run_check(task, head + body.replace(old, new))
+            run_check(task, head + body.replace(old, new), hidden=False)
 
 
 @pytest.mark.parametrize("lab", LABS)
@@ -130,11 +157,14 @@ def test_a_lab_has_ten_points_and_gives_none_away(lab):
 
 
 @pytest.mark.parametrize("lab", LABS)
-def test_the_chapters_that_a_lab_names_exist(lab):
+def test_the_chapters_and_sections_that_a_lab_names_exist(lab):
     text = read_notebook(LABS[lab]).cells[0].source
-    chapters = re.findall(r"`(nbs/\S+)`", text)
+    chapters = re.findall(r"`(nbs/\S+)`(?: \((.+?)\))?", text)
     assert chapters
-    assert [name for name in chapters if not (ROOT / name).exists()] == []
+    for name, sections in chapters:
+        whole = "\n".join(c.source for c in read_notebook(ROOT / name).cells)
+        headings = re.findall(r"^#{2,} (.+)", whole, re.MULTILINE)
+        assert set(re.findall(r'"(.+?)"', sections)) <= set(headings)
 
 
 def after(lab):
