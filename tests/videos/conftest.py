@@ -1,4 +1,4 @@
-"""A real browser, and a JupyterLab of our own."""
+"""A real browser, a JupyterLab of our own, and a folder to search."""
 
 import json
 import os
@@ -9,10 +9,37 @@ from pathlib import Path
 from typing import NamedTuple
 
 import pytest
+from colours import see_colours, write_colours
 from playwright.sync_api import expect, sync_playwright
 from support import BIN, CHROMIUM
 
+from tsl_nb.videos.toys import toy_model
+
 expect.set_options(timeout=90_000)
+
+
+@pytest.fixture(scope="session")
+def colour_model(tmp_path_factory):
+    """Its own weights keep its features apart from other models' in the cache."""
+    return toy_model(tmp_path_factory.mktemp("colours"), seed=77)
+
+
+@pytest.fixture
+def colours(colour_model, monkeypatch):
+    """An extractor that knows colours."""
+    see_colours(monkeypatch)
+    return colour_model
+
+
+@pytest.fixture
+def footage(tmp_path):
+    """Red comes seven times in one film, and green once in another."""
+    folder = tmp_path / "footage"
+    visits = [("black", 4), ("red", 3)] * 7
+    write_colours(folder / "visits.mp4", *visits, ("black", 2))
+    acts = ("blue", 5), ("green", 4), ("blue", 3)
+    write_colours(folder / "day 2/garden.mp4", *acts)
+    return folder
 
 
 @pytest.fixture(scope="module")

@@ -54,6 +54,10 @@ def test_mistakes_get_one_line(model, tmp_path):
     for arguments, cause in [
         ([absent, "a bar"], "absent.mp4: cannot be read: No such"),
         ([absent, "a bar", "--html", absent], "must end in .html"),
+        ([film, "a bar", "--timeline", absent], "must end in .otio"),
+        ([film, "a bar", "--clips", film], "the clips need a folder"),
+        ([film, "a bar", "--json", "--csv"], "not both"),
+        ([film, "a bar", "--all", "--nearest", "--extractor", model], "both"),
         ([film], "at least one sentence"),
         ([film, "a bar", " "], "sentence 2: the sentence is empty"),
         ([film, "a bar", "--fps", 0], "fps must be above 0"),

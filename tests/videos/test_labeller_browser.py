@@ -37,9 +37,12 @@ BUSY = (
     "widget.answer = late\nprint('slowed', Path('which').read_text())"
 )
 RESULTS = (
+    "import numpy as np\n"
+    "from tsl_nb.videos.matches import Answer, Hit, Match, Searched\n"
     "from tsl_nb.videos.results import Results\n"
-    f"Results(Path('videos/007.mp4'), 12, [{NASTY!r}], "
-    "[[Moment(6.5, 9, 0.8), Moment(1, 3, 0.1)]])"
+    "film = Searched(Path('videos/007.mp4'), '007.mp4', 12, [])\n"
+    "match = Match(film, [Hit.of(film, Moment(6.5, 7.5, 0.8))], np.ones(12))\n"
+    f"Results([Answer({NASTY!r}, [match], 0.8, 0.5)], [film])"
 )
 CELLS = [OPEN, OPEN, BUSY, RESULTS]
 RECORD_COMMANDS = """() => {
@@ -197,14 +200,10 @@ def test_results_play_in_a_notebook(book):
     book.open()  # for its imports
     cell = book.run(3)
     expect(cell.locator("h3")).to_have_text(NASTY)
+    cell.locator(".tsl .strip button").click()
     video = cell.locator(".tsl video")
-    book.page.wait_for_function(
-        "document.querySelector('.tsl video').readyState"
-    )
-    video.evaluate("v => { v.playbackRate = 0 }")
-    cell.locator(".tsl .card").first.click()
-    time = video.evaluate("v => { v.pause(); return v.currentTime }")
-    assert time == pytest.approx(6.5, abs=0.01)
+    expect(video).to_have_js_property("ended", True)
+    assert video.evaluate("v => v.currentTime") == pytest.approx(1, abs=0.15)
 
 
 def test_editing_by_keyboard_alone(book, widget):

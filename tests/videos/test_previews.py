@@ -1,30 +1,11 @@
 import numpy as np
 import pytest
 from films import cut_off, join, shown_time, spoil, write_clock
-from PIL import Image
 
 from tsl_nb.videos.frames import frames_at, probe
-from tsl_nb.videos.previews import (
-    encode,
-    playable,
-    preview_times,
-    timed_frames,
-)
+from tsl_nb.videos.previews import playable
 
 SHORT = np.arange(0, 4, 0.1)
-
-
-def test_a_preview_holds_only_the_answers_at_their_true_times(tmp_path):
-    frames = ((t, Image.new("RGB", (32, 32), (t,) * 3)) for t in range(200))
-    (tmp_path / "clock.mov").write_bytes(encode(frames))
-    video = probe(tmp_path / "clock.mov")
-    times = preview_times(video.duration, [(150, 153)])
-    (tmp_path / "preview.mp4").write_bytes(encode(timed_frames(video, times)))
-    preview = probe(tmp_path / "preview.mp4")
-    shown = [np.mean(picture) for picture in frames_at(preview, [100, 151.5])]
-    assert shown == pytest.approx([0, 151], abs=3) and len(times) < 60
-    assert preview.duration == pytest.approx(video.duration, abs=0.2)
-    assert playable(preview) == preview.path
 
 
 @pytest.mark.parametrize(

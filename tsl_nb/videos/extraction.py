@@ -33,9 +33,9 @@ from tsl_nb.videos.embedding import open_extractor, shows
 from tsl_nb.videos.frames import probe, video_files
 from tsl_nb.videos.notes import Note, Source, checksum, readable, save_features
 from tsl_nb.videos.progress import Progress
-from tsl_nb.videos.results import missing_text
 from tsl_nb.videos.store import VideoStore
 from tsl_nb.videos.timeline import Stretch
+from tsl_nb.videos.wording import missing_text
 
 REPLACED = ".replaced"  # readers of features skip hidden folders
 

@@ -21,7 +21,7 @@ from tsl_nb.data.files import read_json, write_json
 from tsl_nb.videos.frames import Video, probe, video_files
 from tsl_nb.videos.label_files import Label, LabelFile
 from tsl_nb.videos.previews import playable
-from tsl_nb.videos.results import clock
+from tsl_nb.videos.wording import clock
 
 if TYPE_CHECKING:
     import anywidget

@@ -1,14 +1,11 @@
-"""Small MP4s, for files that a browser cannot play or that are too large to send.
-
-A video's frames need not be evenly spaced, so a preview can hold only the
-stretches that matter and still keep every frame at its true time.
-"""
+"""Writing MP4s, and small copies of the files that a browser cannot play."""
 
 import io
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator
 from fractions import Fraction
 from functools import lru_cache
 from pathlib import Path
+from typing import IO
 
 import numpy as np
 from PIL import ImageOps
@@ -18,10 +15,11 @@ from tsl_nb.base.errors import needs
 from tsl_nb.data.cache import cache_slot, digest, hold
 from tsl_nb.data.files import atomic
 from tsl_nb.data.workspace import progress
-from tsl_nb.task.spans import Array, length
+from tsl_nb.task.spans import Array
 from tsl_nb.videos.containers import opened
 from tsl_nb.videos.frames import Video, frames_at, orientation
 from tsl_nb.videos.notes import stamp_of
+from tsl_nb.videos.sound import SAMPLE_RATE, sound_frame
 from tsl_nb.videos.timeline import Timeline
 
 MAX_DIRECT = 2**29  # bytes of a file that a browser is sent as it is
@@ -32,12 +30,28 @@ BROWSERS_PLAY = {  # by suffix: FFmpeg's name for the container, and the codecs
 }
 
 
-def encode(frames: Iterable[tuple[float, Image]], side: int = 480) -> bytes:
-    """An MP4 of (time, picture) pairs, at most `side` pixels wide or high."""
-    av, data, tick = needs("av"), io.BytesIO(), Fraction(1, 1000)
-    with av.open(data, "w", "mp4") as file:
-        options = {"preset": "veryfast", "crf": "27", "g": "30", "bf": "0"}
-        stream = file.add_stream("libx264", 10, options, time_base=tick)
+def write_film(
+    target: IO[bytes],
+    frames: Iterable[tuple[float, Image]],
+    side: float,
+    sound: Iterator[Array] | None = None,
+    rate: Fraction | None = None,
+    loss: int = 27,
+) -> None:
+    """Write (time, picture) pairs as an MP4 at most `side` pixels wide or high.
+
+    `sound` has a block of samples for each picture. `rate` says that the
+    pictures are evenly spaced, and `loss` is x264's CRF.
+    """
+    av, tick = needs("av"), 1 / (rate or Fraction(1000))
+    with av.open(target, "w", "mp4") as file:
+        options = {"preset": "veryfast", "crf": str(loss), "g": "30"}
+        # Untagged, a large picture is played with other colours than it was given.
+        options |= {"bf": "0", "colorspace": "smpte170m"}
+        stream = file.add_stream(
+            "libx264", rate or 10, options, time_base=tick
+        )
+        track = sound and file.add_stream("aac", SAMPLE_RATE, layout="stereo")
         for number, (time, picture) in enumerate(frames):
             if number == 0:
                 shape, zoom = picture.size, min(1, side / max(picture.size))
@@ -48,7 +62,15 @@ def encode(frames: Iterable[tuple[float, Image]], side: int = 480) -> bytes:
             frame = av.VideoFrame.from_image(picture)
             frame.pts, frame.time_base = round(time / tick), tick
             file.mux(stream.encode(frame))
-        file.mux(stream.encode())
+            if sound and track:
+                file.mux(track.encode(sound_frame(next(sound), time)))
+        for each in file.streams:
+            file.mux(each.encode())
+
+
+def encode(frames: Iterable[tuple[float, Image]], side: int = 480) -> bytes:
+    """A silent MP4 of (time, picture) pairs, which need not be evenly spaced."""
+    write_film(data := io.BytesIO(), frames, side)
     return data.getvalue()
 
 
@@ -58,23 +80,6 @@ def timed_frames(video: Video, times: Array) -> Iterator[tuple[float, Image]]:
         np.r_[0, times, video.duration].clip(0, video.duration).round(2)
     )
     return zip(times, progress(frames_at(video, times), "preview", len(times)))
-
-
-def preview_times(duration: float, spans: Sequence[Sequence[float]]) -> Array:
-    """When to take frames, so that a preview shows these spans.
-
-    A short video is shown whole. Of a longer one we show the spans, with a
-    second to spare at each end, in at most about 1,200 frames.
-    """
-    wanted = np.array(
-        [[0, duration]]
-        if duration <= 60 or not spans
-        else [(s[0] - 1, s[1] + 1) for s in spans]
-    )
-    step = max(0.1, length(wanted).sum() / 1200)
-    return step * np.concatenate(
-        [np.arange(a // step, b // step + 1) for a, b in wanted]
-    )
 
 
 @lru_cache(maxsize=64)

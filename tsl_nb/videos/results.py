@@ -1,141 +1,148 @@
-"""The answers of a search: a list for programs, a table for terminals, and a player.
+"""The answers of a search, for programs, terminals, spreadsheets and editors."""
 
-The quickest way to see whether an answer is right is to watch it. The page needs
-no other file, and names the video without its folder, since people share it.
-"""
-
-import base64
+import csv
 import io
+import json
+import re
+from collections import defaultdict
 from collections.abc import Sequence
-from functools import cache
 from pathlib import Path
-
-from jinja2 import Environment, PackageLoader, StrictUndefined, Template
-from markupsafe import Markup, escape
-from PIL.Image import Image
 
 from tsl_nb.base.errors import InputError
 from tsl_nb.base.ids import video_key
-from tsl_nb.data.files import write_text
+from tsl_nb.data.files import write_json, write_text
 from tsl_nb.data.labels import Record
-from tsl_nb.runs.predictions import prediction_lines
-from tsl_nb.training.predictor import Moment
-from tsl_nb.videos.frames import frames_at, probe
-from tsl_nb.videos.previews import encode, preview_times, timed_frames
-from tsl_nb.videos.timeline import Stretch
-
-MEANING = (
-    "Scores rank the moments of one sentence, from 0 to 1. They are not the chance "
-    "that it happens: the best moment is returned even when nothing matches."
-)
+from tsl_nb.data.workspace import progress
+from tsl_nb.runs.predictions import prediction_line
+from tsl_nb.videos.clips import save_clips
+from tsl_nb.videos.editors import timeline
+from tsl_nb.videos.matches import Answer, Hit, Searched
+from tsl_nb.videos.page import render
+from tsl_nb.videos.wording import MEANING, clock, legible, missing_text
 
 
-def clock(seconds: float) -> str:
-    """Such as 1:05.2, or 1:00:05.2."""
-    minutes, tenths = divmod(round(10 * seconds), 600)
-    hours = f"{minutes // 60}:{minutes % 60:02}" if minutes >= 60 else minutes
-    return f"{hours}:{tenths / 10:04.1f}"
+def as_cell(text: str) -> str:
+    """Text that a spreadsheet will take neither for a formula nor for a number.
+
+    Where the list separator is a semicolon, a new cell may begin after one.
+    """
+    text = re.sub(r"(^|;)(?=[\s\"]*[-=+@])", r"\1'", legible(text))
+    is_plain = text.startswith("'") or any(map(str.isalpha, text))
+    return text if is_plain else f"'{text}"
 
 
-def missing_text(missing: Sequence[Stretch]) -> str:
-    """Which seconds of a video could not be read."""
-    some = ", ".join(f"{start:g} to {end:g} s" for start, end in missing[:20])
-    more = f" and {len(missing) - 20} more stretches" * (len(missing) > 20)
-    return f"missing (damaged or cut off): {some}{more}" if missing else ""
-
-
-def without_maths(text: str) -> Markup:
-    """Escaped text. Jupyter takes what lies between dollar signs for an equation."""
-    return escape(text).replace("$", Markup("<span>$</span>"))
-
-
-@cache
-def template() -> Template:
-    environment = Environment(
-        loader=PackageLoader("tsl_nb.videos", ""),
-        autoescape=True,
-        undefined=StrictUndefined,
-        trim_blocks=True,
-    )
-    environment.filters.update(clock=clock, without_maths=without_maths)
-    return environment.get_template("results.html")
-
-
-def data_url(kind: str, data: bytes) -> str:
-    return f"data:{kind};base64,{base64.b64encode(data).decode()}"
-
-
-def thumbnail(picture: Image) -> str:
-    picture.thumbnail((160, 120))
-    picture.save(data := io.BytesIO(), "JPEG")
-    return data_url("image/jpeg", data.getvalue())
-
-
-class Results(list[list[Moment]]):
-    """For each sentence, its moments in one video, best first."""
+class Results(list[list[Hit]]):
+    """For each query, its moments: video by video, and the best first."""
 
     def __init__(
         self,
-        video: Path,
-        duration: float,
-        sentences: Sequence[str],
-        moments: list[list[Moment]],
-        missing: Sequence[Stretch] = (),
+        answers: Sequence[Answer],
+        videos: Sequence[Searched],
+        folder: Path | None = None,
+        failed: Sequence[str] = (),
     ) -> None:
-        super().__init__(moments)
-        self.video = video.absolute()
-        self.duration = duration
-        self.sentences = sentences
-        self.missing = list(missing)  # seconds that could not be read
+        super().__init__(answer.moments for answer in answers)
+        self.answers, self.videos = answers, videos
+        self.folder = folder  # as it was given; None if one file was searched
+        self.failed = list(failed)  # names of files that could not be read
+        self.duration = sum(video.duration for video in videos)
+        self.missing = [] if folder else videos[0].missing
 
-    def __repr__(self) -> str:
+    def gaps(self) -> list[str]:
+        """What could not be searched."""
+        lines = [
+            f"{v.name}: {missing_text(v.missing)}"
+            for v in self.videos
+            if v.missing
+        ]
+        lines += [f"{name}: could not be read" for name in self.failed]
+        return list(map(legible, lines))
+
+    def remarks(self) -> list[str]:
+        """What the table says, and JSON and CSV have no place for."""
+        said = [a for a in self.answers if a.remark]
+        return [f"{legible(a.query)}: {a.remark}" for a in said] + self.gaps()
+
+    def table(self) -> str:
         lines = []
-        for sentence, moments in zip(self.sentences, self):
-            lines.append(
-                "".join(c if c.isprintable() else " " for c in sentence)
-            )
+        for answer in self.answers:
+            lines.append(legible(answer.query))
+            lines += [f"     {answer.remark}"] * bool(answer.remark)
             lines += [
                 f"{rank:>3}. {clock(m.start):>9} to {clock(m.end):<9} score {m.score:.2f}"
-                for rank, m in enumerate(moments, start=1)
+                + f"  {legible(m.video.name)}" * bool(self.folder)
+                for rank, m in enumerate(answer.moments, start=1)
             ]
-        if self.missing:
-            lines.append(missing_text(self.missing))
-        return "\n".join([*lines, MEANING])
+        return "\n".join(lines)
+
+    def __repr__(self) -> str:
+        return "\n".join([self.table(), *self.gaps(), MEANING])
 
     def json_lines(self) -> str:
-        """The format of prediction files."""
-        records = [
-            Record(qid, video_key(self.video.name), s)
-            for qid, s in enumerate(self.sentences)
-        ]
-        return prediction_lines(records, self)
+        """The format of prediction files. A folder's lines also have `path`."""
+
+        def line(qid: int, video: Searched, moments: list[Hit]) -> str:
+            query = self.answers[qid].query
+            record = Record(qid, video_key(video.name), query)
+            text = prediction_line(record, moments)
+            if self.folder is None:
+                return text
+            place = {"path": str(self.folder / video.name)}
+            return json.dumps(json.loads(text) | place) + "\n"
+
+        if self.folder is None:
+            return "".join(
+                line(qid, self.videos[0], moments)
+                for qid, moments in enumerate(self)
+            )
+        return "".join(
+            line(qid, match.video, match.moments)
+            for qid, answer in enumerate(self.answers)
+            for match in answer.matches
+        )
+
+    def titled(self) -> list[tuple[str, Hit]]:
+        return [(a.query, hit) for a in self.answers for hit in a.moments]
+
+    def csv(self) -> str:
+        """A row for each moment, in the columns of a label file."""
+        writer = csv.writer(text := io.StringIO(), lineterminator="\n")
+        writer.writerow(["video", "sentence", "start", "end", "score"])
+        writer.writerows(
+            [as_cell(hit.video.name), as_cell(query), *hit]
+            for query, hit in self.titled()
+        )
+        # Excel garbles accents without a byte-order mark.
+        return "\ufeff" * (not text.getvalue().isascii()) + text.getvalue()
+
+    def save_clips(self, folder: str | Path) -> list[Path]:
+        """Write an MP4 of each moment, with its sound. Returns them in order."""
+        folder = Path(folder).expanduser()
+        folder.mkdir(parents=True, exist_ok=True)
+        wanted = defaultdict[Path, list[tuple[str, float, float]]](list)
+        for query, hit in self.titled():
+            wanted[hit.path].append((query, hit.start, hit.end))
+        saved = {
+            path: iter(save_clips(path, wanted[path], folder))
+            for path in progress(wanted, "videos cut", len(wanted))
+        }
+        return [next(saved[hit.path]) for _, hit in self.titled()]
+
+    def save_timeline(self, path: str | Path) -> None:
+        """Write the moments end to end, as an .otio file that names the videos."""
+        titled = [(legible(query), hit) for query, hit in self.titled()]
+        write_json(Path(path).expanduser(), timeline(titled))
 
     def html(self, whole_page: bool) -> str:
-        """A player, and a timeline and thumbnails for each sentence."""
-        video = probe(self.video)
-        every = [m for moments in self for m in moments]
-        middles = sorted({(m.start + m.end) / 2 for m in every})
-        times = preview_times(video.duration, every)
-        return template().render(
-            whole_page=whole_page,
-            # A name on the disk need not be valid Unicode.
-            name=self.video.name.encode(errors="replace").decode(),
-            film=data_url("video/mp4", encode(timed_frames(video, times))),
-            images=dict(
-                zip(middles, map(thumbnail, frames_at(video, middles)))
-            ),
-            answers=zip(self.sentences, self),
-            duration=self.duration,
-            missing=missing_text(self.missing),
-            meaning=MEANING,
-        )
+        """Each moment as a small player, under a strip of its video's scores."""
+        return render(self.answers, self.gaps(), whole_page)
 
     def _repr_html_(self) -> str | None:
         try:
             return self.html(whole_page=False)
-        except InputError:  # the video has gone: the notebook shows the table
+        except InputError:  # a video has gone: the notebook shows the table
             return None
 
     def save_html(self, path: str | Path) -> None:
-        """Write one page that needs no other file. It holds part of the video."""
+        """Write one page that needs no other file. It holds the moments."""
         write_text(Path(path).expanduser(), self.html(whole_page=True))
