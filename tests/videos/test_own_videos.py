@@ -147,7 +147,8 @@ def test_the_pretrained_model_finds_moments_with_no_training(tmp_path):
         "a green square": [7, 9],
         "a blue circle": [9, 12],
     }
-    found = locate(tmp_path / "film.mp4", list(truths))
+    *found, absent = locate(tmp_path, [*truths, "a house is on fire"])
+    assert absent == []
     best = np.array([moments[0][:2] for moments in found])
     assert iou(best, np.array(list(truths.values()))).min() > 0.6
 

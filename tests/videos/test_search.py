@@ -8,9 +8,9 @@ import pytest
 from colours import write_colours
 from films import EVEN, spoil, write_clock
 from PIL import Image
-from support import tsl
+from support import TINY, tsl
 
-from tsl_nb import InputError, locate
+from tsl_nb import InputError, extract, locate, train
 from tsl_nb.data.towers import Towers
 from tsl_nb.videos import index, question
 from tsl_nb.videos.toys import toy_model, toy_video
@@ -147,6 +147,23 @@ def test_with_no_sentence_a_terminal_keeps_asking(colours, footage, capfd):
         printed = tsl("locate", footage, "--extractor", colours)
     assert "garden.mp4" in printed and "\nyellow\n     Nothing" in printed
     assert "gone.png: there is no such picture" in capfd.readouterr().err
+
+
+@pytest.mark.parametrize("trust", [0.5, 1])
+def test_a_run_refuses_unless_it_relies_on_its_labels_alone(
+    colours, footage, tmp_path, trust
+):
+    extract(footage, tmp_path / "data/features", colours)
+    (tmp_path / "data/train.csv").write_text(
+        "video,sentence,start,end\nvisits,the red,4,7\nday 2/garden,the green,5,9\n"
+    )
+    given = TINY | {"dataset": tmp_path / "data", "trust": trust, "epochs": 1}
+    run = train(tmp_path / "run", **given).folder
+    green, yellow = locate(footage, ["the green", "the yellow"], run)
+    assert bool(yellow) == (trust == 1) and green
+    if trust < 1:
+        assert {m.path.name for m in green} == {"garden.mp4"}
+        assert len(locate(footage, "the red", run, every=True)[0]) == 7
 
 
 def test_a_model_that_cannot_be_tested_refuses_nothing(model, tmp_path):

@@ -68,7 +68,7 @@ class Scale:
     """How to judge queries in some videos, each a float16 (time, width)."""
 
     def __init__(self, videos: Sequence[Tensor], rivals: Array | None) -> None:
-        self.videos = videos
+        self.videos, self.has_rivals = videos, rivals is not None
         self.centre = np.zeros(videos[0].shape[1], np.float32)
         self.luck = 0.0
         if rivals is None:

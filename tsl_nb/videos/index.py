@@ -18,7 +18,7 @@ from tsl_nb.data.workspace import say, workspace
 from tsl_nb.task.spans import Array
 from tsl_nb.videos.clips import CLIP_NAME
 from tsl_nb.videos.containers import opened
-from tsl_nb.videos.evidence import Scale
+from tsl_nb.videos.evidence import Scale, rival_vectors
 from tsl_nb.videos.frames import video_files
 from tsl_nb.videos.matches import Searched
 from tsl_nb.videos.notes import stamp_of
@@ -57,7 +57,6 @@ def read_index(
     folder: Path | None,
     towers: Towers,
     description: dict[str, Any],
-    rivals: Array | None,
 ) -> Index:
     """Embed what is new. Of a folder, an unreadable file is named and left out."""
     if folder is None:
@@ -78,7 +77,7 @@ def read_index(
     ]
     failed = [name for name, path in files.items() if path not in notes]
     rows = [features[files[video.name]] for video in videos]
-    return Index(videos, rows, rivals, failed)
+    return Index(videos, rows, rival_vectors(towers), failed)
 
 
 _last: dict[str, Index] = {}
@@ -95,7 +94,6 @@ def index_of(
     folder: Path | None,
     towers: Towers,
     description: dict[str, Any],
-    rivals: Array | None,
 ) -> Index:
     """The index of some files. The last one is kept while none of them changes."""
     stamps = [(name, str(p), stamp_or_none(p)) for name, p in files.items()]
@@ -103,6 +101,6 @@ def index_of(
     key = digest(stamps, places, description, towers.stamp)
     if (index := _last.get(key)) is None:
         _last.clear()  # first, so that two are never held
-        index = read_index(files, folder, towers, description, rivals)
+        index = read_index(files, folder, towers, description)
         _last[key] = index
     return index

@@ -20,7 +20,6 @@ from tsl_nb.runs.folders import open_run
 from tsl_nb.runs.localizer import Localizer, check_top_k
 from tsl_nb.task.spans import Array
 from tsl_nb.videos.embedding import open_extractor
-from tsl_nb.videos.evidence import rival_vectors
 from tsl_nb.videos.index import Index, files_in, index_of
 from tsl_nb.videos.queries import Asked, Query, as_queries
 from tsl_nb.videos.question import Question
@@ -59,14 +58,8 @@ class Search:
             self.localizer.check_extractor(self.description, "this search")
 
     @cached_property
-    def rivals(self) -> Array | None:
-        return rival_vectors(self.towers)
-
-    @cached_property
     def index(self) -> Index:
-        return index_of(
-            self.files, self.folder, self.towers, self.description, self.rivals
-        )
+        return index_of(self.files, self.folder, self.towers, self.description)
 
     def prepare(self) -> None:
         """Do now all that the first query would wait for."""
@@ -88,7 +81,7 @@ class Search:
             return ""
         if self.localizer and self.localizer.run.config.trust == 1:
             return "a run with trust 1 cannot say that a thing is absent"
-        if self.rivals is None:
+        if not self.index.scale.has_rivals:
             return f"{self.towers.label} reads too little English to be tested"
         return ""
 
@@ -98,17 +91,15 @@ class Search:
         if every and nearest:
             raise InputError("ask for all or for the nearest, not both")
         # A bad sentence should not wait for the videos to be embedded.
-        asked = [
-            Question(
-                query,
-                self.encode(query, f"sentence {number}"),
-                None if query.picture else self.localizer,
-                self.why_untested(query),
-            )
+        words = [
+            self.encode(query, f"sentence {number}")
             for number, query in enumerate(queries, start=1)
         ]
-        index = self.index
-        answers = [q.answer(index, top_k, every, nearest) for q in asked]
+        index, answers = self.index, []
+        for query, own in zip(queries, words):
+            run = None if query.picture else self.localizer
+            question = Question(query, own, run, self.why_untested(query))
+            answers.append(question.answer(index, top_k, every, nearest))
         return Results(answers, index.videos, self.folder, index.failed)
 
 
