@@ -54,11 +54,16 @@ def test_what_all_sentences_share_is_no_evidence():
     assert as_scores(np.zeros(1)) == 0.5
 
 
+def test_a_faint_video_is_dropped_beside_a_plain_one_and_not_alone():
+    scale = Scale([torch.zeros(1, 4).half()], None)
+    assert scale.needed(0.03, False) < 0.03 < scale.needed(0.2, False) < 0.1
+
+
 def test_varied_footage_needs_more_evidence_and_long_footage_does_not():
     rng = np.random.default_rng(0)
     rivals, one = unit(rng, 40), unit(rng, 1)
     short, long, varied = (
-        Scale([torch.tensor(frames).half()], rivals).needed(False)
+        Scale([torch.tensor(frames).half()], rivals).needed(0, False)
         for frames in (one, one.repeat(5000, axis=0), unit(rng, 5000))
     )
     assert short == long == 0 < varied

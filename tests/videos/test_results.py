@@ -89,7 +89,8 @@ def test_the_timeline_has_the_moments_end_to_end(results, tmp_path):
         [t["value"] / t["rate"] for t in (r["start_time"], r["duration"])]
         for r in (clip["source_range"] for clip in pictures["children"])
     ]
-    assert seconds == [[0, 2], [8, 1], [3, 2], [8, 1]]
+    expected = [[0, 2], [8, 1], [3, 2], [8, 1]]
+    np.testing.assert_allclose(seconds, expected, atol=0.05)
     url = pictures["children"][0]["media_reference"]["target_url"]
     assert path.from_uri(url).samefile(results[0][0].path)
 

@@ -78,6 +78,11 @@ def test_every_occurrence_is_listed_once(colours, footage):
     assert len({start // 7 for start, _ in spans(best)}) == len(best) == 3
 
 
+def test_a_thing_always_in_view_is_the_whole_video(colours, tmp_path):
+    film = write_colours(tmp_path / "film.mp4", ("blue", 9))
+    assert spans(locate(film, "blue", extractor=colours)[0]) == [[0, 9]]
+
+
 def test_videos_past_the_limit_are_counted(colours, footage, monkeypatch):
     monkeypatch.setattr(question, "MAX_VIDEOS", 1)
     shutil.copy(footage / "day 2/garden.mp4", footage / "copy.mp4")

@@ -18,6 +18,9 @@ from tsl_nb.videos.sound import sound_stream
 
 type Node = dict[str, Any]
 
+# Timecode, and so an editor, knows only these. A time may be given at any rate.
+RATES = (24000 / 1001, 24, 25, 30000 / 1001, 30, 48, 50, 60000 / 1001, 60)
+
 
 def node(schema: str, **fields: Any) -> Node:
     return {"OTIO_SCHEMA": schema, **fields}
@@ -46,10 +49,13 @@ class Media:
     @classmethod
     def of(cls, path: Path) -> Media:
         with opened(path) as (file, stream):
-            rate = float(frame_rate(stream))
+            own = float(frame_rate(stream))
+            rate = float(min(RATES, key=lambda known: abs(known - own)))
             codes = (x.metadata.get("timecode") for x in (file, *file.streams))
-            first = frame_of(next(filter(None, codes), ""), rate)
-            return cls(rate, first, sound_stream(file) is not None)
+            start = frame_of(next(filter(None, codes), ""), own) / own
+            return cls(
+                rate, round(start * rate), sound_stream(file) is not None
+            )
 
     def range(self, start: float, end: float) -> Node:
         """Some seconds, as whole frames."""

@@ -31,9 +31,11 @@ type Rows = tuple[int, int]  # the first, and the one after the last
 CUT_OFF = 0.13
 PICTURE_CUT_OFF = 0.82  # pictures lie far nearer each other than any sentence
 ABOVE_LUCK = 0.1  # how far a match must beat the typical rival's best frame
-HIGHEST_CUT_OFF = 0.19  # a thing in plain view passes this
+HIGHEST_CUT_OFF = 0.19  # however lucky they are
+PLAIN = 0.07  # the evidence of a thing in plain view
 ABSENT = -0.05  # evidence below this is no more absent
 LEAST_RISE = 0.09  # from a background; a thing always in view varies by less
+NOISE = 0.04  # by which evidence varies while nothing changes
 GAP = 0.07  # a fall in evidence that is surely no noise
 BLINK = 1.2  # seconds out of sight that do not end an occurrence
 
@@ -91,14 +93,16 @@ class Scale:
         cosines = torch.cat([rows @ key for rows in self.videos]).float()
         return cosines.numpy() - (PICTURE_CUT_OFF if is_picture else CUT_OFF)
 
-    def needed(self, is_picture: bool) -> float:
-        """The evidence that a match needs here.
+    def needed(self, best: float, is_picture: bool) -> float:
+        """The evidence that a video needs here, if the best one has `best`.
 
         The more unlike the frames are, the better the best of them suits any
-        sentence by luck. The rivals show by how much.
+        sentence by luck. The rivals show by how much. And beside a video that
+        plainly has the thing, a much fainter one mostly has something like it.
         """
         cut_off = np.clip(self.luck + ABOVE_LUCK, CUT_OFF, HIGHEST_CUT_OFF)
-        return 0.0 if is_picture else float(cut_off - CUT_OFF)
+        above_luck = 0.0 if is_picture else float(cut_off - CUT_OFF)
+        return max(above_luck, min(best - GAP, PLAIN))
 
 
 def as_scores(evidence: Array) -> Array:

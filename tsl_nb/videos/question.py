@@ -15,6 +15,7 @@ from tsl_nb.runs.localizer import Localizer
 from tsl_nb.task.spans import Array
 from tsl_nb.training.predictor import Moment, search_video
 from tsl_nb.videos.evidence import (
+    NOISE,
     Rows,
     as_scores,
     has_gap,
@@ -45,7 +46,8 @@ class Question:
         is_picture = self.query.picture is not None
         evidence = index.scale.evidence(self.words[0], is_picture)
         peaks = np.maximum.reduceat(evidence, index.starts)
-        cut_off = -np.inf if self.untested else index.scale.needed(is_picture)
+        needed = index.scale.needed(float(peaks.max()), is_picture)
+        cut_off = -np.inf if self.untested else needed
         count = int((peaks >= cut_off).sum())
         shown = count if every else min(count, MAX_VIDEOS)
         shown = max(shown, NEAREST_VIDEOS) if nearest else shown
@@ -121,8 +123,9 @@ class InVideo:
             return None
         low = max(0, first - reach, *(b for _, b in others if b <= first))
         high = min([last + reach, *(a for a, _ in others if a >= last)])
-        ranked = self.ranking((low, high), 1)
-        if not ranked:
+        # Where a thing is in view throughout, a ranking would follow the noise.
+        is_flat = np.ptp(self.evidence[low:high]) < NOISE
+        if is_flat or not (ranked := self.ranking((low, high), 1)):
             return None
         start, end, _ = ranked[0]
         if not self.question.localizer:  # a run has learnt where ends belong
