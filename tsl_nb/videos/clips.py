@@ -98,11 +98,12 @@ def write_cuts(
 
 def small_clips(video: Video, spans: Sequence[Stretch]) -> list[bytes]:
     """An MP4 of each span, light enough to go in a page."""
+
+    def kept_open(file: IO[bytes]) -> AbstractContextManager[IO[bytes]]:
+        return nullcontext(file)
+
     files = [io.BytesIO() for _ in spans]
-    cuts = [
-        Cut(*s, partial(nullcontext[IO[bytes]], f))
-        for s, f in zip(spans, files)
-    ]
+    cuts = [Cut(*s, partial(kept_open, f)) for s, f in zip(spans, files)]
     write_cuts(video, cuts, side=480, fastest=12, loss=28)
     return [file.getvalue() for file in files]
 
