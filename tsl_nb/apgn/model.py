@@ -44,6 +44,7 @@ class APGN(Model):
     """The Adaptive Proposal Generation Network."""
 
     label = "span"
+    replayable = True
 
     def __init__(self, settings: ApgnSettings, inputs: Inputs) -> None:
         super().__init__()

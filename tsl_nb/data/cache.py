@@ -75,7 +75,7 @@ def locked(path: Path, wait: bool = True) -> Iterator[None]:
 def size_of(path: Path) -> int:
     """The bytes in a file, or in and below a folder. Links are not followed."""
     with suppress(OSError):  # another process may be deleting it
-        if path.is_dir(follow_symlinks=False):
+        if path.is_dir() and not path.is_symlink():
             return sum(map(size_of, path.iterdir()))
         return path.lstat().st_size
     return 0

@@ -67,6 +67,7 @@ class Corpus:
             found,
             video=found.video + table[:, 0].astype(int),
             source=found.video,
+            stretch=self.windowing.stretch(table[:, 1]),
         )
         if records[0].spans:
             return replace(found, span=times)

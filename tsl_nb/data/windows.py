@@ -64,6 +64,10 @@ class Windowing:
             max=duration
         )
 
+    def stretch(self, seconds: Array) -> Array:
+        """Lengths against a window's, which is that of a typical training video."""
+        return seconds / (self.seconds or seconds)
+
     def cut(self, features: Array, duration: float, clips: int) -> Array:
         """A video's features as (window, clip, width)."""
         parts = self.of(duration) / duration

@@ -163,6 +163,8 @@ class Model(nn.Module, ABC):
 
     label: ClassVar[Label]
     stages: tuple[Stage, ...] = (Stage(),)
+    # Whether `losses` runs wholly on the device, so that a GPU can record it.
+    replayable = False
 
     @classmethod
     def learns_from(cls, settings: Any) -> Label:

@@ -143,9 +143,9 @@ def from_tree(
     s: MhstSettings,
 ) -> Hypotheses:
     with_pairs = s.hypotheses == "pairs"
-    # One sentence is too little work for a GPU, which would be waited for in
-    # every round. Its tree grows on the CPU, and only the replay is the GPU's.
-    host = torch.device("cpu") if len(leaves) == 1 else leaves.device
+    # A GPU would be waited for in every round, which small trees do not repay.
+    # They grow on the CPU, and only the replay is the GPU's.
+    host = torch.device("cpu") if leaves.numel() <= 2**18 else leaves.device
     there = merge
     if isinstance(merge, nn.Module) and host != leaves.device:
         there = deepcopy(merge).to(host)
