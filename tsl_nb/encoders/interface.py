@@ -16,6 +16,7 @@ from pydantic import BaseModel, ConfigDict, Field, model_validator
 from torch import Tensor, nn
 
 from ..task.batches import Batch
+from ..task.belief import span_grid
 
 # %% ../../nbs/4_further/20_interface.ipynb #1f1190a6
 class Settings(BaseModel):
@@ -97,6 +98,10 @@ class ModelSettings(InputSettings):
     positions: bool = Field(
         True, description="add position codes before the encoders' attention"
     )
+    paired: bool = Field(
+        False,
+        description="clips and sentences share a space: start from their cosine",
+    )
 
     @model_validator(mode="after")
     def _width_divides(self) -> Self:
@@ -145,6 +150,18 @@ class Ranked(NamedTuple):
             spans.new_zeros(len(spans)) if presence is None else presence,
         )
 
+    @classmethod
+    def believed(
+        cls, spans: Tensor, mass: Tensor, presence: Tensor | None = None
+    ) -> Ranked:
+        """The 256 likeliest spans of a belief, in which `mass` sums to 1."""
+        mass, order = mass.topk(min(256, mass.shape[1]), dim=1)
+        return cls(
+            spans.to(mass).gather(1, order[..., None].expand(-1, -1, 2)),
+            mass,
+            mass.new_zeros(len(mass)) if presence is None else presence,
+        )
+
 
 type Label = Literal["span", "frame", "video"]
 
@@ -165,6 +182,18 @@ class Model(nn.Module, ABC):
     stages: tuple[Stage, ...] = (Stage(),)
     # Whether `losses` runs wholly on the device, so that a GPU can record it.
     replayable = False
+    believes = False  # whether its scores are probabilities that sum to 1
+    grid: Tensor
+    grid_weight: Tensor
+    calibration: Tensor  # a slope and a shift
+
+    def hold_belief(self, clips: int) -> None:
+        """Declare that `rank` gives a belief, and keep a grid of spans for it."""
+        self.believes = True
+        grid, weight = span_grid(clips)
+        self.register_buffer("grid", torch.tensor(grid))
+        self.register_buffer("grid_weight", torch.tensor(weight))
+        self.register_buffer("calibration", torch.tensor([1.0, 0]))
 
     @classmethod
     def learns_from(cls, settings: Any) -> Label:

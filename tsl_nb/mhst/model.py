@@ -7,6 +7,7 @@ __all__ = ['SHARPNESS', 'PUBLISHED', 'OURS', 'SOURCES', 'OBJECTIVES', 'MhstSetti
            'Confidence', 'Trace', 'published_losses', 'each_reader', 'frame_losses', 'contrast_losses', 'MHST']
 
 # %% ../../nbs/4_further/23_mhst.ipynb #d26a7af6
+import math
 from collections.abc import Callable, Iterator
 from copy import deepcopy
 from functools import partial
@@ -29,6 +30,7 @@ from tsl_nb.encoders.matching import (
     match,
     relevance_to,
 )
+from ..encoders.search import cosines, presence_in
 from .by_hand import Merge, TreeSettings
 from tsl_nb.mhst.losses import (
     bell,
@@ -46,7 +48,7 @@ from tsl_nb.mhst.ranking import (
     hypotheses,
     sliding_windows,
 )
-from .readers import Reader, Readers
+from .readers import Reader, Readers, frame_belief
 from .tree import Tree, fade, grow, replay
 from ..task.batches import Batch
 
@@ -61,12 +63,19 @@ class MhstSettings(ModelSettings, TreeSettings):
     merge: Literal["linear", "mean"] = Field(
         "linear", description="Eq. 5, or the mean of a node's clips"
     )
-    hypotheses: Literal["nodes", "pairs", "all", "windows"] = Field(
+    hypotheses: Literal["nodes", "pairs", "all", "windows", "grid"] = Field(
         "nodes",
-        description="the tree's nodes, its pairs too; or no tree: all spans, sliding windows",
+        description="the tree's nodes, its pairs too; or no tree: all spans, sliding windows, the belief's grid",
     )
-    score_by: Literal["confidence", "mass"] = Field(
-        "confidence", description="the learned head, or excess mass"
+    score_by: Literal["confidence", "mass", "belief"] = Field(
+        "confidence",
+        description="the learned head, excess mass, or a belief made from that",
+    )
+    typical: float = Field(
+        0.25,
+        gt=0,
+        le=1,
+        description="the share of a video that a belief expects a moment to fill",
     )
     positives: int = Field(5, ge=1, le=64, description="K, of Eq. 7-9")
     reward: Literal["relevance", "mass"] = Field(
@@ -114,11 +123,13 @@ class MhstSettings(ModelSettings, TreeSettings):
             raise ValueError(
                 "frame_weight and bell_weight need objective frame or both"
             )
+        if self.hypotheses == "grid" and self.score_by != "belief":
+            raise ValueError("hypotheses grid needs score_by belief")
         if not (published or ours or self.contrast_weight):
             raise ValueError("every loss has the weight 0")
-        if self.hypotheses == "all" and self.objective in PUBLISHED:
+        if self.hypotheses in ("all", "grid") and self.objective in PUBLISHED:
             raise ValueError(
-                "hypotheses all has no tree, which Eq. 7-9 need. "
+                f"hypotheses {self.hypotheses} has no tree, which Eq. 7-9 need. "
                 "Use it with preset compact"
             )
         return self
@@ -262,15 +273,18 @@ def each_reader(found: Trace, readers: int) -> Iterator[tuple[Tensor, ...]]:
 def frame_losses(model: MHST, found: Trace, batch: Batch) -> Losses:
     """The likelihood of the frame, and the clips' loss against the bell."""
     assert batch.frame is not None
-    s, holders = model.settings, found.holders(batch.frame)
+    s = model.settings
     target = bell(batch.frame, batch.clips.shape[1], s.spread)
     frames, bells = [], []
     for _, key, leaves in each_reader(found, s.readers):
         logits = match(leaves, key)
-        belief = SHARPNESS * excess_mass(logits, found.spans)
-        frames.append(frame_loss(belief, found.spans, found.real, holders))
         bells.append(nn.functional.cross_entropy(logits, target))
-    return {"frame": torch.stack(frames), "bell": torch.stack(bells)}
+        if s.frame_weight:
+            belief = SHARPNESS * excess_mass(logits, found.spans)
+            holders = found.holders(batch.frame)
+            frames.append(frame_loss(belief, found.spans, found.real, holders))
+    each = {"frame": frames, "bell": bells}
+    return {name: torch.stack(each[name]) for name in each if each[name]}
 
 
 def contrast_losses(model: MHST, found: Trace, batch: Batch) -> Losses:
@@ -306,7 +320,6 @@ class MHST(Model):
         width = s.width * s.readers
         learned = s.merge == "linear" and s.hypotheses != "windows"
         self.merge: Merge = LinearMerge(width) if learned else torch.lerp
-        self.propose = SOURCES[s.hypotheses]
         self.confidence = (
             Confidence(width, s.reward == "mass")
             if s.objective in PUBLISHED
@@ -315,13 +328,21 @@ class MHST(Model):
         self.objectives = (
             OBJECTIVES[s.objective] + [contrast_losses] * s.contrast
         )
+        if s.score_by == "belief":
+            self.hold_belief(s.clips)
+        self.replayable = s.hypotheses == "grid"
 
     def forward(self, batch: Batch) -> Trace:
         s = self.settings
         videos, key, leaves = self.readers(batch)
         logits = match(leaves, key)
         centre = logits if s.contrast else None
-        found = self.propose(leaves, key, centre, self.merge, s)
+        if s.hypotheses == "grid":
+            found = from_list(
+                lambda x: self.grid.expand(len(x), -1, -1), leaves
+            )
+        else:
+            found = SOURCES[s.hypotheses](leaves, key, centre, self.merge, s)
         confidence = None
         if self.confidence is not None:
             relevance = relevance_to(key, centre)
@@ -343,14 +364,24 @@ class MHST(Model):
         }
 
     def rank(self, batch: Batch) -> Ranked:
-        found = self(batch)
-        if self.settings.score_by == "confidence":
+        s, found = self.settings, self(batch)
+        # Only the plain dot product is trained to compare videos.
+        plain = match(found.videos.index_select(0, batch.video), found.key)
+        presence = presence_in(
+            plain, cosines(batch, s.zero_video) if s.paired else 0
+        )
+        if s.score_by == "belief":
+            weight = found.real.to(plain).log()
+            if s.hypotheses == "grid":
+                weight = self.grid_weight
+            typical = math.log(s.typical) - batch.log_stretch / 2
+            belief = frame_belief(found.logits, found.spans, weight, typical)
+            mass = belief.softmax(dim=1).masked_fill(~found.real, -1)
+            return Ranked.believed(found.spans, mass, presence)
+        if s.score_by == "confidence":
             # Near 1, only float64 tells them apart, and not every GPU has it.
             scores = found.confidence.cpu().double().sigmoid()
         else:
             scores = excess_mass(found.logits, found.spans)
-        # Only the plain dot product is trained to compare videos.
-        plain = match(found.videos.index_select(0, batch.video), found.key)
-        presence = plain.logsumexp(dim=1)
         spans = found.spans.to(scores.device, plain.dtype)
         return Ranked.of(spans, scores, found.real.to(scores.device), presence)

@@ -40,7 +40,9 @@ LAB = {
 
 def lab_run(model: str, **settings: Any) -> Run:
     """A finished run of size `lab` on `shapes`, trained at most once."""
-    settings = LAB | {"model": model} | settings
+    # The chapters draw APGN's second stage, which `compact` leaves out.
+    whole = {"second_stage": True} if model == "apgn" else {}
+    settings = LAB | whole | {"model": model} | settings
     stamp = digest(Identifier()(settings).name, configure(settings).seed)
     with cache_slot(f"lab{digest(sorted(settings.items()))}", stamp) as folder:
         if not is_finished(folder):

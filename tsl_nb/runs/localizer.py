@@ -1,8 +1,8 @@
 """A trained model, as a program asks it.
 
 `Localizer` opens a run folder, checks what a user hands it, and calls the
-predictor. There is an answer even when nothing in the video matches: scores
-order the answers to one sentence, and are not the probability that it happens.
+predictor. It takes each sentence to happen somewhere in the video, and a score
+is the chance that an answer is right if it does.
 """
 
 import math
@@ -192,7 +192,8 @@ class Localizer:
     def oddness(self, features: Array) -> float:
         """The features' mean square, in units of the training features' spread."""
         part = next(
-            p for p in self.model.modules() if isinstance(p, Normaliser)
+            (p for p in self.model.modules() if isinstance(p, Normaliser)),
+            Normaliser(features.shape[1], None),
         )
         mean, scale = part.mean.cpu().numpy(), part.scale.cpu().numpy()
         return max(1.0, float(np.square((features - mean) * scale).mean()))

@@ -7,6 +7,7 @@ training, such as the feature statistics, is fitted on training videos alone.
 
 import statistics
 import zlib
+from collections import Counter
 from collections.abc import Iterable
 from contextlib import suppress
 from dataclasses import dataclass
@@ -58,6 +59,36 @@ def percentile(values: Iterable[float], percent: float) -> float:
     return float(np.percentile(list(values) or [0], percent))
 
 
+def share_a_space(
+    dataset: Dataset, records: list[Record], text: FrozenText
+) -> bool:
+    """Whether a cosine between a clip and a sentence means anything.
+
+    Features from `tsl extract` name their model. Of others we know only the width,
+    which proves nothing. So up to 64 training sentences must also lie closer to
+    their own videos than to each other's, unless they are too few to tell.
+    """
+    if fingerprint := dataset.store.extractor.get("fingerprint"):
+        return bool(text.towers.fingerprint == fingerprint)
+    said, width, means = {}, text.towers.shared_width, []
+    for r in sorted({r.key: r for r in records}.values(), key=lambda r: r.key):
+        with suppress(InputError):  # the checks report it, with all the others
+            text.check(r.sentence, r.place)
+            features = dataset.store.read(r.key)
+            if features.shape[1] != width:
+                return False
+            said[r.key] = r.sentence
+            means.append(features.mean(axis=0))
+        if len(said) == 64:
+            break
+    if len(said) < 20:
+        return bool(said)
+    text.memory.update(text.compute(said.values()))
+    words = np.array([text.memory[s][0, :width] for s in said.values()], "f4")
+    alike = (means - np.mean(means, axis=0)) @ (words - words.mean(axis=0)).T
+    return bool(alike.trace() > 2 * alike.std() * len(alike) ** 0.5)
+
+
 def measure(
     dataset: Dataset, records: list[Record], text: FrozenText | None = None
 ) -> DataSize:
@@ -76,7 +107,11 @@ def measure(
     row = [seconds[key] / shape[0] for key, shape in shapes.items()]
     moments = [end - start for r in records for start, end in r.spans]
     fingerprint = extractor.get("fingerprint")
+    counts = Counter(r.key for r in records)
     return DataSize(
+        typical=statistics.geometric_mean(
+            1 / (counts[r.key] + 0.5) for r in records
+        ),
         sentences=len(records),
         rows=statistics.median_low(rows),
         width=statistics.median_low(width),
@@ -87,7 +122,7 @@ def measure(
         brief=percentile(moments, 25),
         row=percentile(row, 95),
         fps=extractor.get("fps") if fingerprint else None,
-        paired=text is not None and text.towers.fingerprint == fingerprint,
+        paired=text is not None and share_a_space(dataset, records, text),
     )
 
 
@@ -146,8 +181,9 @@ def load_corpus(
     if text is not None:
         places = {
             r.sentence: r.place
-            for split in dataset.splits.values()
+            for name, split in dataset.splits.items()
             for r in split
+            if config.epochs or name != "train"
         }
         for sentence, place in places.items():
             text.check(sentence, place)
@@ -239,9 +275,13 @@ def settle(
     )
     size = measure(dataset, taught, text)
     config = configure(settings, size)
-    if config.trust < 1 and not size.paired:
+    if (config.trust < 1 or getattr(config, "paired", 0)) and not size.paired:
+        who = "trust below 1" if config.epochs else "the untrained search"
         raise InputError(
-            "trust below 1 needs features from tsl extract, and their own text_encoder"
+            f"{config.dataset}: {who if config.trust < 1 else 'paired'} needs "
+            "sentences in the features' own space. Name the features' "
+            "image-text model with text_encoder, or use tsl extract"
+            + (f". {text.towers.label} does not fit them" if text else "")
         )
     return config, taught, text
 
@@ -283,6 +323,7 @@ def prepare(settings: Values) -> Job:
         dataset = in_fold(dataset, config.fold, config.folds)
     config, taught, text = settle(settings, dataset)
     val = labelled(dataset, "val", config)
+    taught = taught if config.epochs else taught[:1]  # none need be encoded
     corpus, vectors = load_corpus(dataset, config, text)
     note_recipe(dataset, config)
     inputs, lessons = inputs_of(corpus, vectors), corpus.lessons(taught)

@@ -11,29 +11,36 @@ from dataclasses import replace
 from typing import Any
 
 import numpy as np
+import torch
 
 from tsl_nb.data.corpus import Corpus
-from tsl_nb.data.labels import Record, Windows, frame_gain
+from tsl_nb.data.labels import Record, Windows, frame_gain, keep_label
 from tsl_nb.data.words import tokenize
 from tsl_nb.encoders.interface import Model
 from tsl_nb.runs.predictions import evaluate
 from tsl_nb.runs.team import divide
+from tsl_nb.task.belief import fit_calibration, reliability
 from tsl_nb.task.blind import SentenceGuesser, constant_windows
-from tsl_nb.task.metrics import intervals, summarise
-from tsl_nb.task.spans import Array, to_seconds
+from tsl_nb.task.metrics import intervals, is_hit, summarise
+from tsl_nb.task.spans import Array, iou, to_seconds
 from tsl_nb.training.predictor import Moment, predict
-from tsl_nb.training.register import Config
+from tsl_nb.training.register import Config, label_of
 
 
 def answer(
-    model: Model, config: Config, corpus: Corpus, records: list[Record]
+    model: Model,
+    config: Config,
+    corpus: Corpus,
+    records: list[Record],
+    top_k: int = 5,
 ) -> list[list[Moment]]:
     """A model's answers; none for a record whose video has no features."""
     known = [r for r in records if r.key in corpus.rows]
 
     def ask(some: list[Record]) -> list[list[Moment]]:
         durations = np.array([r.duration for r in some], dtype=float)
-        return predict(model, config, corpus.questions(some), durations)
+        asked = corpus.questions(some)
+        return predict(model, config, asked, durations, top_k)
 
     found = iter(divide(ask, known))
     return [next(found) if r.key in corpus.rows else [] for r in records]
@@ -47,6 +54,56 @@ def scores_of(
         return summarise(evaluate(records, answers)[0])
     has_frames = any(r.frame is not None for r in records)
     return {"frame gain": frame_gain(records, answers)} if has_frames else {}
+
+
+def outcomes(
+    records: Sequence[Record], answers: Sequence[Windows]
+) -> tuple[Array, Array, Array]:
+    """Each labelled answer's place in its list, its score, and whether it is right.
+
+    Right is an IoU above 0.5 or, where the label is a frame, holding that frame.
+    """
+    rows = [
+        (
+            place,
+            score,
+            is_hit(iou(np.array(r.spans), np.array([start, end])).max(), 0.5)
+            if r.spans
+            else start <= (r.frame or 0) <= end,
+        )
+        for r, found in zip(records, answers)
+        if r.spans or r.frame is not None
+        for place, (start, end, score) in enumerate(found)
+    ]
+    places, scores, right = np.array(rows, float).reshape(-1, 3).T
+    return places, scores, right
+
+
+def calibrate(
+    model: Model, config: Config, corpus: Corpus, val: list[Record]
+) -> None:
+    """Make a model's scores probabilities. First answers count as much as all others."""
+    model.calibration.copy_(torch.tensor([1.0, 0]))
+    places, chances, right = outcomes(val, answer(model, config, corpus, val))
+    fit = fit_calibration(chances, right, np.where(places, 0.25, 1))
+    model.calibration.copy_(torch.tensor(fit))
+
+
+def calibration_of(
+    config: Config, records: list[Record], answers: list[list[Moment]]
+) -> dict[str, Any]:
+    """How well scores keep their promise, on the label that they promise."""
+    by_frame = label_of(config) == "frame"
+    if by_frame:
+        kept = (keep_label([r], "frame", config.seed) for r in records)
+        records = [k[0] if k else Record(0, "", "") for k in kept]
+    places, scores, right = outcomes(records, answers)
+    if not len(scores):
+        return {}
+    first = reliability(scores[places == 0], right[places == 0])
+    event = "holds the labelled frame" if by_frame else "has an IoU above 0.5"
+    extra = {"first": first["error"], "event": event}
+    return {"calibration": reliability(scores, right) | extra}
 
 
 def blind_scores(
@@ -63,14 +120,13 @@ def blind_scores(
         return scores_of(records, to_seconds(shares, duration, 1).tolist())
 
     guesser = SentenceGuesser([tokenize(r.sentence) for r, _ in known], spans)
+    five, safest = guesser.guess([tokenize(r.sentence) for r in records])
     return {
         "constant window": {
             measure: scores(windows)[measure]
             for measure, windows in constant_windows(spans).items()
         },
-        "sentence only": scores(
-            guesser.guess([tokenize(r.sentence) for r in records])
-        ),
+        "sentence only": scores(five) | {"mIoU": scores(safest)["mIoU"]},
     }
 
 
@@ -151,5 +207,7 @@ def judge(
             str(k): summarise(marks[kinds == k]) for k in np.unique(kinds) if k
         },
     }
+    if model.believes and label_of(config) != "video":
+        metrics |= calibration_of(config, records, answers[split])
     found = [a for r, a in zip(records, answers[split]) if r.spans]
     return metrics, extremes(marked, found, marks[:, -1])

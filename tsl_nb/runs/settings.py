@@ -16,10 +16,27 @@ from pydantic import ValidationError
 from tsl_nb.base.errors import InputError
 from tsl_nb.data.benchmarks import built_in
 from tsl_nb.data.workspace import workspace
+from tsl_nb.mhst.by_hand import TreeSettings
 from tsl_nb.training.recipes import DataSize, Values, recipe
 from tsl_nb.training.register import MODELS, Config
 
 NAMES_OR_PATHS = ("dataset", "features", "word_vectors", "text_encoder")
+
+# Parts that `compact` leaves out come back for whoever sets them up, or the
+# setting would do nothing.
+PARTS: list[tuple[dict[str, Values], set[str]]] = [
+    (
+        {"apgn": {"second_stage": True}},
+        {"belief", "rank_by", "classify", "anchors", "proposals", "pooling"}
+        | {"proposal_encoder", "position_width", "graph_layers", "edges"}
+        | {"alignment_weight", "boundary_weight"},
+    ),
+    (
+        {"mhst": {"hypotheses": "pairs"}},
+        {*TreeSettings.model_fields, "merge", "score_by", "objective"},
+    ),
+    ({"apgn": {"paired": False}}, {"belief", "contrast"}),
+]
 
 
 def choice(name: str, value: Any, choices: Collection[str]) -> str:
@@ -111,6 +128,9 @@ def configure(given: Values, data: DataSize | None = None) -> Config:
         )
         if "window" in given:  # it then applies to every longer video
             values.pop("window_above", None)
+        for part, settings in PARTS:
+            if preset == "compact" and given.keys() & settings:
+                values |= part.get(model, {})
         known = MODELS[model][0].model_fields
         return validate({k: values[k] for k in values if k in known} | given)
 

@@ -24,7 +24,7 @@ from tsl_nb.data.words import Vocabulary
 from tsl_nb.data.workspace import rank, say
 from tsl_nb.encoders.interface import Model
 from tsl_nb.runs.discretion import discreet
-from tsl_nb.runs.folders import METRICS, PREDICTIONS, Run
+from tsl_nb.runs.folders import HISTORY, METRICS, PREDICTIONS, Run
 from tsl_nb.runs.predictions import prediction_lines
 from tsl_nb.runs.preparing import Job, prepare
 from tsl_nb.runs.resuming import (
@@ -39,7 +39,7 @@ from tsl_nb.runs.resuming import (
     new_folder,
     save_checkpoint,
 )
-from tsl_nb.runs.scoring import answer, judge, scores_of
+from tsl_nb.runs.scoring import answer, calibrate, judge, scores_of
 from tsl_nb.runs.settings import configure
 from tsl_nb.runs.stamps import code_stamp
 from tsl_nb.runs.team import follow_first, launched, share, team
@@ -60,7 +60,7 @@ def val_scores(model: Model, job: Job) -> dict[str, float]:
     """The scores that choose the epoch."""
     if not (measures := CHOOSE_BY[label_of(job.config)]):
         return {}
-    answers = answer(model, job.config, job.corpus, job.val)
+    answers = answer(model, job.config, job.corpus, job.val, top_k=1)
     scores = scores_of(job.val, answers)
     return {measure: scores[measure] for measure in measures}
 
@@ -91,6 +91,11 @@ def run_epochs(run: Run, job: Job) -> None:
 
     An interrupted or diverged run still holds its best model so far.
     """
+    if not run.config.epochs:
+        if not rank():
+            run.save_weights(job.model)
+            write_json(run.folder / HISTORY, [])
+        return
     state, history = share(({}, []) if rank() else load_checkpoint(run))
     started = time.perf_counter() - (history[-1]["seconds"] if history else 0)
     if history:
@@ -119,9 +124,13 @@ def run_epochs(run: Run, job: Job) -> None:
 
 
 def conclude(run: Run, job: Job) -> None:
-    """Score the model as it was saved, which is what users get; write the results."""
+    """Calibrate and score the model that was saved, which is what users get."""
     config, splits, model = run.config, job.dataset.splits, job.model.eval()
     model.load_state_dict(share({} if rank() else run.read_weights()))
+    if model.believes and label_of(config) != "video":
+        calibrate(model, config, job.corpus, job.val)
+        if not rank():
+            run.save_weights(model)
     answers = {
         split: answer(model, config, job.corpus, records)
         for split, records in splits.items()

@@ -38,6 +38,13 @@ class Batch:
     # (sentence,): its video's length, against a typical training video's
     stretch: Tensor | None = None
 
+    @property
+    def log_stretch(self) -> Tensor:
+        """(sentence, 1): zero for a typical video, or where nobody has said."""
+        if self.stretch is None:
+            return self.clips.new_zeros(len(self.video), 1)
+        return self.stretch.log().clamp(-3, 3)[:, None]
+
     def to(self, device: torch.device) -> Batch:
         """The same batch on another device."""
         parts = vars(self).items()

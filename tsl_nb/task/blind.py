@@ -12,8 +12,9 @@ from itertools import batched
 
 import numpy as np
 
+from .belief import agree
 from .metrics import MEASURES, RANKS, THRESHOLDS, is_hit
-from .spans import Array, iou, nms
+from .spans import Array, iou
 
 # %% ../../nbs/1_task/03_blind.ipynb #a89e7912
 WINDOWS = np.stack(np.triu_indices(33, k=1), axis=1) / 32
@@ -37,7 +38,7 @@ def constant_windows(spans: Array) -> dict[str, Array]:
     best.append(WINDOWS[[overlap.mean(axis=0).argmax()]])
     return dict(zip(MEASURES, best))
 
-# %% ../../nbs/1_task/03_blind.ipynb #2ab2fe5a
+# %% ../../nbs/1_task/03_blind.ipynb #7ecc4d35
 class SentenceGuesser:
     """Guesses when a sentence happens from its words alone."""
 
@@ -45,10 +46,11 @@ class SentenceGuesser:
         counts = Counter(word for words in sentences for word in set(words))
         common = sorted(counts, key=lambda word: (-counts[word], word))[:1000]
         self.columns = {word: i for i, word in enumerate(common)}
-        x, y = self.bags(sentences), window_overlaps(spans)
+        x, y = self.bags(sentences), np.exp(15 * window_overlaps(spans))
+        y /= y.sum(axis=1, keepdims=True)
         self.mean_x, self.mean_y = x.mean(axis=0), y.mean(axis=0)
         x -= self.mean_x
-        ridge = 20 * np.eye(len(common), dtype=np.float32)
+        ridge = 40 * np.eye(len(common), dtype=np.float32)
         self.weights = np.linalg.solve(x.T @ x + ridge, x.T @ y)
 
     def bags(self, sentences: Sequence[list[str]]) -> Array:
@@ -57,12 +59,12 @@ class SentenceGuesser:
             bag[[self.columns[w] for w in words if w in self.columns]] = 1
         return bags
 
-    def guess(self, sentences: Sequence[list[str]]) -> Array:
-        """Five windows for each sentence, as (sentence, 5, 2)."""
-        answers = []
-        for some in batched(sentences, 1024):
-            x = self.bags(some) - self.mean_x
-            expected = (x @ self.weights + self.mean_y).clip(0, 1)
-            windows = np.broadcast_to(WINDOWS, (*expected.shape, 2))
-            answers.append(nms(windows, expected, 0.5, max(RANKS))[0])
-        return np.concatenate(answers)
+    def guess(self, sentences: Sequence[list[str]]) -> tuple[Array, Array]:
+        """Five windows as (sentence, 5, 2), and one for mIoU as (sentence, 1, 2)."""
+        five, safest, overlaps = [], [], window_overlaps(WINDOWS)
+        for some in batched(sentences, 256):
+            p = (self.bags(some) - self.mean_x) @ self.weights + self.mean_y
+            windows = np.broadcast_to(WINDOWS.astype(p.dtype), (*p.shape, 2))
+            five.append(agree(windows, p.clip(min=0), 0.5, max(RANKS))[0])
+            safest.append(WINDOWS[(p @ overlaps).argmax(axis=1), None])
+        return np.concatenate(five), np.concatenate(safest)

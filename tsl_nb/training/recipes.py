@@ -90,7 +90,8 @@ class DataSize:
     longest: float = 0
     moment: float = 0  # the same of the moments, if the model may see spans
     fps: float | None = None  # of features from `tsl extract`
-    paired: bool = False  # sentences go through the extractor's own text tower
+    paired: bool = False  # the text encoder shares the features' space
+    typical: float = 0.25  # 1 / (sentences of a video + 1/2), on average
     brief: float = (
         0  # seconds, which 75% of the moments exceed; 0 with no spans
     )
@@ -108,9 +109,8 @@ def compact_recipe(model: str, data: DataSize) -> Values:
     """Our recipe. A model that is not named here gets the shared part."""
     dropout = round(min(max(1 - 150 / data.width, 0.05), 0.7), 2)
     hidden = hidden_share(data)
-    head_start = {
-        "trust": round(min(data.sentences / (data.sentences + 200), 0.75), 2)
-    }
+    trust = round(min(data.sentences / (data.sentences + 200), 0.75), 2)
+    head_start = {"paired": True, "trust": trust}
     return (
         (head_start if data.paired else {})
         | {
@@ -127,6 +127,7 @@ def compact_recipe(model: str, data: DataSize) -> Values:
             "max_gradient": 1.0,
             "average": 0.99,
             "rank_by": "product",
+            "typical": round(min(data.typical, 0.3), 4),
         }
         | COMPACT.get(model, {})
     )
@@ -148,12 +149,13 @@ COMPACT: dict[str, Values] = {
     },
     "mhst": {
         "merge": "mean",
-        "hypotheses": "pairs",
-        "score_by": "mass",
+        "hypotheses": "grid",
+        "score_by": "belief",
         "context": True,
-        "readers": 2,
         "objective": "frame",
+        "frame_weight": 0,
     },
+    "apgn": {"belief": True, "second_stage": False},
 }
 
 # %% ../../nbs/4_further/26_recipes.ipynb #adad1c85
@@ -186,7 +188,11 @@ def short_moments(data: DataSize, most: int) -> Values:
     window = round(min(max(wanted * clip, 2 * data.moment), data.long), 2)
     clips = clips_for(window / clip, most)
     scale = {"window": window, "window_above": window, "clips": clips}
-    return scale | {"spread": max(round(0.1 * brief / window, 4), 1e-4)}
+    share = min(brief / window, 1)
+    return scale | {
+        "spread": max(round(0.1 * share, 4), 1e-4),
+        "typical": max(round(share, 4), 1e-4),
+    }
 
 # %% ../../nbs/4_further/26_recipes.ipynb #dcffd009
 SMALL_MAP = {
@@ -262,6 +268,8 @@ def recipe(
     clips: int | None = None,
 ) -> Values:
     """The settings that a preset and a size stand for; `clips` if you chose them."""
+    if model == "untrained" and preset == "compact":
+        return {"nms": 0}
     sized = size_of(size, data, model, hidden_share(data)) | time_scale(data)
     if preset == "compact":
         most = size_of(size, replace(data, rows=MAX_CLIPS), model)["clips"]
