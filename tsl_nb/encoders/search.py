@@ -12,6 +12,7 @@ from torch import Tensor
 
 from .interface import Inputs, InputSettings, Model, Ranked
 from .layers import no_autocast
+from .matching import match
 from ..task.batches import Batch
 from ..task.belief import span_grid
 
@@ -20,11 +21,9 @@ def cosines(batch: Batch, hidden: bool = False) -> Tensor:
     """(sentence, clip), by a text tower's vector of the whole sentence."""
     clips, video = batch.clips, batch.video
     whole = F.normalize(batch.words[:, 0, : clips.shape[2]], dim=-1)
+    one = len(clips) == 1  # an hour of video is not copied for each sentence
     with no_autocast(clips):  # cosines differ in the third digit
-        if len(clips) == 1:  # an hour of video is not copied for each sentence
-            dots = whole @ clips[0].T
-        else:
-            dots = (whole[:, None] @ clips[video].mT)[:, 0]
+        dots = whole @ clips[0].T if one else match(clips[video], whole)
     return dots * (not hidden) / clips.norm(dim=-1).clamp(min=1e-12)[video]
 
 

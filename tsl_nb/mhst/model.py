@@ -65,7 +65,7 @@ class MhstSettings(ModelSettings, TreeSettings):
     )
     hypotheses: Literal["nodes", "pairs", "all", "windows", "grid"] = Field(
         "nodes",
-        description="the tree's nodes, its pairs too; or no tree: all spans, sliding windows, the belief's grid",
+        description="the tree's nodes, its pairs too; or all spans, sliding windows, a grid",
     )
     score_by: Literal["confidence", "mass", "belief"] = Field(
         "confidence",

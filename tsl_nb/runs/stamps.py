@@ -42,7 +42,7 @@ NOT_TRAINING = PLUMBING | {
 }
 
 # It uses MHST's tree, but has a say in a run's answers only if `trust` < 1.
-UNTRAINED_SEARCH = "search_video"
+UNTRAINED_SEARCH = "ask_both"
 
 INSTALLED = [sysconfig.get_path(n) for n in ("stdlib", "purelib", "platlib")]
 

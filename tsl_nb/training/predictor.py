@@ -226,7 +226,6 @@ def ask_model(
         scores[rows, : best.shape[1]] = best_scores
         presence[rows] = ranked.presence.cpu().numpy()
 
-    start, end = np.concatenate(windows).T[..., None, None]
     seconds = start + to_seconds(spans, end - start, config.clips)
     answers = as_moments(seconds[first], scores[first], durations)
     for i in np.flatnonzero(counts > 1):
