@@ -28,7 +28,7 @@ from tsl_nb import InputError, train
 from tsl_nb.runs import resuming
 from tsl_nb.runs.folders import open_run
 from tsl_nb.runs.tensors import read_tensors
-from tsl_nb.training.register import MODELS
+from tsl_nb.training.recipes import PUBLISHED
 
 RESULTS = ["model.safetensors", "predictions.jsonl", "metrics.json"]
 
@@ -75,7 +75,7 @@ def test_real_kills_at_random_moments_change_nothing(dataset, tmp_path):
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("model", MODELS)
+@pytest.mark.parametrize("model", PUBLISHED)
 def test_every_model_goes_on_exactly(model, dataset, tmp_path, monkeypatch):
     given = TINY | {"model": model, "dataset": dataset, "preset": "paper"}
     given |= {"epochs": 8, "average": 0.5, "crop": 0.2}

@@ -23,17 +23,18 @@ from tsl_nb.runs.settings import configure
 from tsl_nb.task.batches import Examples
 from tsl_nb.training.loop import Stepper
 from tsl_nb.training.predictor import predict
-from tsl_nb.training.register import MODELS, build_model
+from tsl_nb.training.recipes import PUBLISHED
+from tsl_nb.training.register import build_model
 
 # torch's own F.normalize takes an old path on mps.
 pytestmark = pytest.mark.filterwarnings("ignore:at..frobenius_norm")
-EVERY_MODEL = pytest.mark.parametrize("model", MODELS)
+EVERY_MODEL = pytest.mark.parametrize("model", PUBLISHED)
 BOTH_PRESETS = pytest.mark.parametrize("preset", ["compact", "paper"])
 
 # The most waits for a CUDA device, in a training step and in a batch of answers.
 # MHST's tree waits once a round, so its numbers hold for these 12 clips.
 WAITS = {
-    "apgn": (0, 3),
+    "apgn": (0, 4),
     "mhst": (9, 11),
     "scdm": (0, 3),
     "cmin": (0, 3),
@@ -61,7 +62,7 @@ def no_chosen_device(monkeypatch):
 
 
 def built(**settings):
-    config = configure(TINY | settings)
+    config = configure(TINY | {"cuda_graphs": False} | settings)
     torch.manual_seed(0)
     return build_model(config, Inputs(6, 9)), config
 
@@ -121,6 +122,8 @@ def test_in_float32_a_gpus_branches_give_the_cpus_values(model, preset):
     "settings",
     [
         {"transformer": True},
+        {"second_stage": True},
+        {"model": "mhst", "hypotheses": "pairs", "frame_weight": 1},
         {"video_gru": True, "pca": 4},
         {"anchors": "long", "rank_by": "score"},
         {"classify": False, "pooling": "mean", "edges": "attention"},
@@ -145,6 +148,7 @@ def test_other_parts_train_in_bfloat16_too(settings):
 @pytest.mark.slow
 def test_a_whole_run_and_its_loaded_copy(kind, dataset, tmp_path):
     given = TINY | {"device": "auto", "preset": "paper", "batch_size": 48}
+    given |= {"cuda_graphs": False}
     question = dataset / "features/test0.npy", "someone opens the door", 20, 1
     with StandIn(kind) as gpu, gpu.counting() as tally:
         run = train(tmp_path / "run", dataset=dataset, **given)

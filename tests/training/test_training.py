@@ -18,9 +18,10 @@ from tsl_nb.runs.settings import configure
 from tsl_nb.speed.models import INPUTS, random_examples
 from tsl_nb.task.batches import Batch, random_crop
 from tsl_nb.training.loop import Stepper, fit
+from tsl_nb.training.recipes import PUBLISHED
 from tsl_nb.training.register import MODELS, build_model
 
-EVERY_MODEL = pytest.mark.parametrize("model", MODELS)
+EVERY_MODEL = pytest.mark.parametrize("model", PUBLISHED)
 
 
 @EVERY_MODEL
@@ -165,6 +166,23 @@ def test_a_model_trained_on_a_gpu_answers_alike_on_a_cpu(
     np.testing.assert_allclose(cpu, cuda, atol=0.1)
 
 
+@pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a GPU")
+@pytest.mark.parametrize(
+    "recipe", [{}, {"preset": "paper"}, {"model": "mhst"}], ids=str
+)
+def test_steps_replayed_on_a_gpu_are_the_same_steps(recipe, dataset, tmp_path):
+    given = TINY | recipe | {"device": "cuda", "batch_size": 8, "epochs": 4}
+    given |= dict.fromkeys(["dropout", "feature_dropout", "word_dropout"], 0)
+    given |= {"crop": 0, "dataset": dataset}
+    plain, replayed = (
+        train(tmp_path / str(on), **given, cuda_graphs=on).history
+        for on in (False, True)
+    )
+    for a, b in zip(plain, replayed, strict=True):
+        assert b["losses"] == pytest.approx(a["losses"], rel=0.02)
+    assert plain[0]["losses"] != pytest.approx(plain[-1]["losses"], rel=0.02)
+
+
 @EVERY_MODEL
 @pytest.mark.parametrize("preset", ["compact", "paper"])
 @pytest.mark.slow
@@ -220,6 +238,7 @@ def test_no_weight_of_a_loss_changes_the_network(model, preset):
 )
 def test_mhsts_settings_pick_its_losses(objective, names, contrast):
     given = {"model": "mhst", "objective": objective, "contrast": contrast}
+    given |= {"frame_weight": float("frame" in names)}
     built = build_model(configure(TINY | given), INPUTS)
     losses = built.losses(random_examples(2, 12).batch(np.arange(2)))
     assert list(losses) == names + ["contrast"] * contrast
@@ -241,7 +260,7 @@ def test_a_tiny_val_split_cannot_pick_a_half_trained_epoch(
 def test_the_plug_in_is_apgns_own_head_and_learns(model, dataset, tmp_path):
     given = TINY | {"model": model, "head": "apgn", "epochs": 60, "clips": 24}
     run = train(tmp_path / "run", dataset=dataset, **given)
-    apgn = build_model(configure({}), Inputs(6, 9))
+    apgn = build_model(configure({"second_stage": True}), Inputs(6, 9))
     assert type(run.load_model().head) is type(apgn.head)
     guesses = [s["mIoU"] for s in run.metrics["baselines"].values()]
     assert run.metrics["test"]["mIoU"] > 15 + max(guesses)
