@@ -37,7 +37,7 @@ def test_any_belief_gives_sound_answers(clips, seed, sharp, overlap, kind):
     (found,), (scores,) = agree(spans[None], mass[None], overlap, 7)
     assert 0 < scores[0] <= 1 and (np.diff(scores) <= 0).all()
     found = found[scores >= 0]
-    assert (length(found) > 0).all() and 0 <= found.min()
+    assert (length(found) > 0).all() and found.min() >= 0
     assert found.max() <= clips * (1 + 1e-6)
     if not overlap:
         assert np.triu(iou(found[:, None], found), 1).max() < 1e-4

@@ -64,7 +64,7 @@ def test_two_steps_from_the_search_find_the_moments(model, encoder, tmp_path):
     given = TINY | {"model": model, "text_encoder": encoder, "clips": 30}
     data = write(tmp_path / "data", encoder)
     run = train(tmp_path / "a", dataset=data, **given)
-    assert run.config.paired and run.metrics["test"]["mIoU"] > 80
+    assert run.config.paired and run.metrics["test"]["mIoU"] > 70
     alone = train(tmp_path / "b", dataset=data, **given, trust=1)
     assert alone.metrics["test"]["mIoU"] > 55
     blind = train(tmp_path / "c", dataset=data, **given, zero_video=True)

@@ -161,7 +161,7 @@ def from_tree(
     if isinstance(merge, nn.Module) and host != leaves.device:
         there = deepcopy(merge).to(host)
     relevance = relevance_to(
-        key.to(host), None if centre is None else centre.to(host)
+        key.to(host, leaves.dtype), None if centre is None else centre.to(host)
     )
     tree = grow(leaves.to(host), relevance, there, s, with_pairs).to(
         leaves.device

@@ -65,8 +65,8 @@ def share_a_space(
     """Whether a cosine between a clip and a sentence means anything.
 
     Features from `tsl extract` name their model. Of others we know only the width,
-    which proves nothing. So up to 64 training sentences must also lie closer to
-    their own videos than to each other's, unless they are too few to tell.
+    which proves nothing. So up to 64 training sentences must also vary as their
+    videos do, channel by channel, unless they are too few to tell.
     """
     if fingerprint := dataset.store.extractor.get("fingerprint"):
         return bool(text.towers.fingerprint == fingerprint)
@@ -85,8 +85,9 @@ def share_a_space(
         return bool(said)
     text.memory.update(text.compute(said.values()))
     words = np.array([text.memory[s][0, :width] for s in said.values()], "f4")
-    alike = (means - np.mean(means, axis=0)) @ (words - words.mean(axis=0)).T
-    return bool(alike.trace() > 2 * alike.std() * len(alike) ** 0.5)
+    joint = (means - np.mean(means, axis=0)).T @ (words - words.mean(axis=0))
+    # In another space, feature k would go with any channel as well as with k.
+    return bool(joint.trace() > 3 * joint.std() * len(joint) ** 0.5)
 
 
 def measure(

@@ -28,8 +28,7 @@ PARTS: list[tuple[dict[str, Values], set[str]]] = [
     (
         {"apgn": {"second_stage": True}},
         {"belief", "rank_by", "classify", "anchors", "proposals", "pooling"}
-        | {"proposal_encoder", "position_width", "graph_layers", "edges"}
-        | {"alignment_weight", "boundary_weight"},
+        | {"proposal_encoder", "position_width", "graph_layers", "edges"},
     ),
     (
         {"mhst": {"hypotheses": "pairs"}},
@@ -135,4 +134,7 @@ def configure(given: Values, data: DataSize | None = None) -> Config:
         return validate({k: values[k] for k in values if k in known} | given)
 
     config = with_recipe(None)
+    for name in given.keys() & {"alignment_weight", "boundary_weight"}:
+        if getattr(config, name) and not getattr(config, "second_stage", True):
+            raise InputError(f"{name} needs second_stage true")
     return with_recipe(config.clips) if "clips" in given else config
