@@ -246,13 +246,16 @@ HABITS = (
 )  # fmt: skip
 
 
-def little_data(model: str, data: DataSize, rate: float) -> Values:
-    """How a published model trains at a reduced size: no layer or loss changes."""
+def little_data(model: str, data: DataSize, clips: int) -> Values:
+    """How a published model trains at a reduced size, with its own layers and losses."""
     ours = compact_recipe(model, data)
     own: dict[str, Values] = {
         "apgn": {
-            "learning_rate": 0.4 * rate
-        },  # any faster, and it never looks
+            "tuned_start": True,
+            "forced": False,
+            "class_weight": round(20 / clips, 3),
+            "boundary_weight": 0.125,
+        },
         "mhst": {"dropout": round(0.4 * hidden_share(data), 2)},
     }
     habits = {name: ours[name] for name in HABITS}
@@ -277,7 +280,7 @@ def recipe(
         return compact_recipe(model, data) | sized
     values = paper_recipe(model, benchmark) | time_scale(data)
     if size != "paper":
-        values |= sized | little_data(model, data, sized["learning_rate"])
+        values |= sized | little_data(model, data, clips or sized["clips"])
     if data.seconds:  # the papers see every video of their benchmarks whole
         values["window_above"] = 2 * data.longest
     return values
