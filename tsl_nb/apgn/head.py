@@ -175,6 +175,7 @@ class ProposalHead(nn.Module):
         else:
             each["regression"] = regression_loss(proposals, span, fore)
         each["alignment"] = alignment_loss(score, proposals, span, kept)
+        fore = fore & kept
         each["boundary"] = boundary_loss(offsets, proposals, span, fore, clips)
         return {k: getattr(s, f"{k}_weight") * each[k] for k in each}
 
