@@ -219,19 +219,23 @@ class APGN(Model):
 
     def rank(self, batch: Batch) -> Ranked:
         trace: Trace = self(batch)
-        matches = None if trace.key is None else trace.matches
-        ranked = self.head.rank(trace.found, matches)
+        s, found, matches = self.settings, trace.found, trace.matches
         if trace.belief is None:
-            return ranked
-        votes = ranked.scores.clamp(min=0)
-        votes = votes / votes.sum(dim=1, keepdim=True).clamp(min=1e-20)
+            return self.head.rank(found, matches if s.contrast else None)
+        if s.second_stage:
+            spans, votes, _ = self.head.rank(found, matches)
+            votes = nn.functional.normalize(votes.clamp(min=0), p=1)
+        else:
+            spans = found.proposals.clamp(0, s.clips)
+            votes = nn.functional.logsigmoid(found.foreground) + matches
+            votes = votes.softmax(dim=1)
+        # It is too sure of itself on new videos, so we soften it.
+        own = (0.7 * trace.belief + 0.3 * self.grid_weight).softmax(dim=1)
         grid = self.grid.to(votes).expand(len(votes), -1, -1)
-        presence = ranked.presence
-        if self.settings.paired:
-            seen = cosines(batch, self.settings.zero_video)
-            presence = presence_in(trace.matches, seen)
         return Ranked.believed(
-            torch.cat([grid, ranked.spans], dim=1),
-            torch.cat([0.6 * trace.belief.softmax(dim=1), 0.4 * votes], dim=1),
-            presence,
+            torch.cat([grid, spans], dim=1),
+            torch.cat([0.6 * own, 0.4 * votes], dim=1),
+            presence_in(
+                matches, cosines(batch, s.zero_video) if s.paired else 0
+            ),
         )

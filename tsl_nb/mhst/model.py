@@ -315,7 +315,8 @@ class MHST(Model):
         super().__init__()
         self.settings = s = settings
         self.readers = Readers(
-            Reader(s, inputs, s.context) for _ in range(s.readers)
+            Reader(s, inputs, s.context, s.score_by == "belief")
+            for _ in range(s.readers)
         )
         width = s.width * s.readers
         learned = s.merge == "linear" and s.hypotheses != "windows"

@@ -32,15 +32,26 @@ def revised(leaves: Tensor, key: Tensor, change: Tensor) -> Tensor:
 class Context(nn.Module):
     """Leaves whose relevance depends on the whole video's match."""
 
-    def __init__(self, width: int, dropout: float) -> None:
+    def __init__(
+        self, width: int, dropout: float, timed: bool = False
+    ) -> None:
         super().__init__()
         half = 2 * math.ceil(width / 4)
         self.hint, self.gru = nn.Linear(width, width), BiGRU(width, half)
         self.dropout, self.revise = Dropout(dropout), nn.Linear(half, 1)
+        self.duration = nn.Linear(1, width, bias=False) if timed else None
 
-    def forward(self, leaves: Tensor, key: Tensor, sentence: Tensor) -> Tensor:
-        hint = self.hint(sentence)[:, None]
-        states = self.gru(hint.addcmul(leaves, 3 * key[:, None]))
+    def forward(
+        self,
+        leaves: Tensor,
+        key: Tensor,
+        sentence: Tensor,
+        log_stretch: Tensor,
+    ) -> Tensor:
+        hint = self.hint(sentence)
+        if self.duration is not None:
+            hint = hint + 0.4 * self.duration(log_stretch.to(hint))
+        states = self.gru(hint[:, None].addcmul(leaves, 3 * key[:, None]))
         return revised(leaves, key, 3 * self.revise(self.dropout(states)))
 
 # %% ../../nbs/4_further/22_readers.ipynb #07e21f35
@@ -61,13 +72,13 @@ class Reader(nn.Module):
     """One set of encoders."""
 
     def __init__(
-        self, s: ModelSettings, inputs: Inputs, context: bool
+        self, s: ModelSettings, inputs: Inputs, context: bool, timed: bool
     ) -> None:
         super().__init__()
         self.video = VideoEncoder(s, inputs.feature_width)
         self.sentence = SentenceEncoder(s, inputs)
         self.dropout, self.matcher = Dropout(s.dropout), Matcher(s.width)
-        self.context = Context(s.width, s.dropout) if context else None
+        self.context = Context(s.width, s.dropout, timed) if context else None
         self.settings = s
         if s.paired:
             self.gain = nn.Parameter(torch.tensor(0.5))
@@ -84,7 +95,7 @@ class Reader(nn.Module):
             z = standardised(cosines(batch, self.settings.zero_video))
             leaves = revised(leaves, key, self.gain * z[..., None])
         if self.context is not None:
-            leaves = self.context(leaves, key, sentence)
+            leaves = self.context(leaves, key, sentence, batch.log_stretch)
         return videos, key, leaves
 
 

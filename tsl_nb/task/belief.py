@@ -33,9 +33,12 @@ HIT = 0.5 + 1e-6  # an IoU of exactly one half is no hit
 
 
 def likeliest(mass: Array, most: int) -> Array:
-    """Up to `most` columns of each row, in no order."""
-    most = min(most, mass.shape[1])
-    return np.argpartition(-mass, most - 1, axis=1)[:, :most]
+    """Up to `most` columns of each row, the likeliest first."""
+    if mass.shape[1] <= 4 * most:
+        return np.argsort(-mass, axis=1)[:, :most]
+    some = np.argpartition(-mass, most, axis=1)[:, :most]
+    order = likeliest(np.take_along_axis(mass, some, axis=1), most)
+    return np.take_along_axis(some, order, axis=1)
 
 
 def agree(
@@ -54,10 +57,9 @@ def agree(
     for _ in range(keep):
         voting = likeliest(left, VOTERS)
         voters, votes = spans[rows, voting], left[rows, voting]
-        running = likeliest(votes, CANDIDATES)
-        shared = iou(voters[rows, running, None], voters[:, None])
+        shared = iou(voters[:, :CANDIDATES, None], voters[:, None])
         support = ((shared + (shared > HIT)) @ votes[..., None])[..., 0]
-        best = (support * (votes[rows, running] > 0)).argmax(1)[:, None]
+        best = (support * (votes[:, :CANDIDATES] > 0)).argmax(1)[:, None]
         pull = votes[:, None] * np.maximum(shared[rows, best] - 0.6, 0)
         total = pull.sum(axis=2, keepdims=True)
         answers.append((pull / np.maximum(total, tiny)) @ voters)
@@ -65,7 +67,7 @@ def agree(
         chance = (belief * (covered > HIT)).sum(axis=1)
         chances.append(np.where(total[:, 0, 0] > 0, chance, -1))
         left = left * (covered <= overlap + 1e-6)
-        left[rows, voting[rows, running[rows, best]]] = 0
+        left[rows, voting[rows, best]] = 0
     # Scores never rise down the list, so that sorting by them changes nothing.
     scores = np.minimum.accumulate(np.stack(chances, axis=1), axis=1)
     return np.concatenate(answers, axis=1), scores.clip(max=1)

@@ -110,6 +110,7 @@ def compact_recipe(model: str, data: DataSize) -> Values:
     dropout = round(min(max(1 - 150 / data.width, 0.05), 0.7), 2)
     hidden = hidden_share(data)
     trust = round(min(data.sentences / (data.sentences + 200), 0.75), 2)
+    typical = round(min(data.typical, 0.3), 4)
     head_start = {"paired": True, "trust": trust}
     return (
         (head_start if data.paired else {})
@@ -127,7 +128,8 @@ def compact_recipe(model: str, data: DataSize) -> Values:
             "max_gradient": 1.0,
             "average": 0.99,
             "rank_by": "product",
-            "typical": round(min(data.typical, 0.3), 4),
+            "typical": typical,
+            "spread": round(max(typical / 8, 0.015), 4),
         }
         | COMPACT.get(model, {})
     )
