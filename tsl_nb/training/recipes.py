@@ -228,7 +228,10 @@ def size_of(
         "small": (64, 128, 2.5e-3, 120_000, 24, 300),
         "paper": (512, 256, 3e-4, 1_000_000, 30, 1000),
     }[size]
-    most = most if model == "apgn" else min(most, 12 + round(16 * hidden))
+    if model != "apgn":
+        most = min(most, 12 + round(16 * hidden))
+    elif size == "small":
+        most = 16
     budget *= 2 if model == "wstan" else 1  # its labels say the least
     at_least = min(100, math.ceil(steps / math.ceil(data.sentences / 32)))
     return {
