@@ -26,7 +26,6 @@ website:
           - guides/equations
           - guides/departures
           - guides/results
-          - guides/ablations
           - guides/performance
       - section: Guides
         contents:

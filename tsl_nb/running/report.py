@@ -120,9 +120,11 @@ def choice_of_epoch(run: Run) -> list[str]:
 def calibration_note(metrics: Metrics) -> list[str]:
     if "calibration" not in metrics:
         return []
+    found = metrics["calibration"]
     return [
-        f"An answer's score is on average {metrics['calibration']['error']:.1f} "
-        "points from the share of such answers with IoU above 0.5."
+        f"A score is the probability that its answer {found['event']}. It is off "
+        f"by {found['error']:.1f} points on average, and by {found['first']:.1f} "
+        "for first answers."
     ]
 
 
@@ -154,9 +156,7 @@ def calibration(run: Run) -> go.Figure | None:
     """How often answers hit against how sure the model was, if that was measured."""
     if not (bins := run.metrics.get("calibration", {}).get("bins")):
         return None
-    figure = new_figure(
-        "Mean score of the answers", "Share with IoU above 0.5"
-    )
+    figure = new_figure("Mean score of the answers", "Share that are right")
     figure.add_scatter(
         x=[0, 1], y=[0, 1], name="ideal", mode="lines", marker_color=MUTED
     )
