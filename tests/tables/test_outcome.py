@@ -18,7 +18,14 @@ from tsl_nb.tables.showing import (
 
 
 @pytest.mark.parametrize(
-    "path", sorted(ROOT.glob("tests/stored/tables-0.2/*.json")), ids=lambda p: p.stem
+    "path",
+    sorted(
+        [
+            *ROOT.glob("nbs/results/*.json"),
+            *ROOT.glob("tests/stored/tables-0.2/*"),
+        ]
+    ),
+    ids=lambda p: p.stem,
 )
 def test_the_books_results_load(path):
     outcome = Outcome.load(path)
