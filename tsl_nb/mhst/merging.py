@@ -7,7 +7,7 @@ __all__ = ['LinearMerge', 'pair_scores', 'steps_uphill', 'choose_pairs']
 
 # %% ../../nbs/3_mhst/13_whole.ipynb #whole-host-note
 # This module's cells are in the chapters on merging and on the fast tree.
-# ruff: noqa: F401, F811, RUF100, W292
+# ruff: noqa: F401, F811, RUF100
 import numpy as np
 import torch
 import torch.nn.functional as F

@@ -20,7 +20,7 @@ from tsl_nb.data.labels import Record, keep_label
 from tsl_nb.data.windows import resample
 from tsl_nb.data.words import tokenize
 from tsl_nb.encoders.interface import Inputs, Model
-from tsl_nb.running.plots import bars
+from tsl_nb.running.report import against_controls, unbeaten, verdict
 from tsl_nb.runs.folders import Run, open_run
 from tsl_nb.runs.identity import Identifier, is_described, is_finished
 from tsl_nb.runs.settings import configure
@@ -116,21 +116,10 @@ def lab_example(
     )
 
 
-def against_blind(run: Run) -> go.Figure:
+def against_blind(run: Run) -> go.Figure | None:
     """A run on `shapes` beside the blind baselines. Fails unless it beats both."""
-    blind = {
-        k: run.metrics["baselines"][k]
-        for k in ("constant window", "sentence only")
-    }
-    rows = {
-        f"{run.config.model}, size {run.config.size}": run.metrics["test"]
-    } | blind
-    shown = {
-        k: {m: s[m] for m in ("R@1,IoU=0.5", "mIoU")} for k, s in rows.items()
-    }
-    ours, *others = shown.values()
-    assert all(ours[m] > other[m] for other in others for m in ours), shown
-    return bars(shown, "Measure (generated videos)", "Score")
+    assert not unbeaten(run.metrics), verdict(run.metrics)
+    return against_controls(run)
 
 
 def weights_at_full_size(model: str, dataset: str) -> int:
