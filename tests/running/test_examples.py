@@ -8,6 +8,7 @@ from tsl_nb.data import shapes
 from tsl_nb.data.cache import clear
 from tsl_nb.data.files import write_json
 from tsl_nb.running.examples import against_blind, lab_example, lab_run
+from tsl_nb.running.report import HEADLINE
 
 
 @pytest.fixture(autouse=True)
@@ -41,12 +42,13 @@ def test_a_run_in_use_stays_and_a_damaged_one_is_trained_again(tmp_path):
 @pytest.mark.parametrize("score", [100, 0])
 def test_a_run_must_beat_the_blind_baselines(trained, tmp_path, score):
     def scores(value):
-        return {"R@1,IoU=0.5": value, "mIoU": value}
+        return dict.fromkeys(HEADLINE, value)
 
     blind = dict.fromkeys(["constant window", "sentence only"], scores(20))
     write_json(
         tmp_path / "metrics.json",
-        {"val": {}, "test": scores(score), "baselines": blind},
+        {"val": {}, "test": scores(score), "baselines": blind}
+        | {"detailed": "test"},
     )
     run = replace(trained[0], folder=tmp_path)
     with nullcontext() if score else pytest.raises(AssertionError):

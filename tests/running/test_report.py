@@ -108,7 +108,8 @@ def test_calibration_is_shown_if_it_was_measured(run):
         {"score": 0.15, "hit": 0.12, "count": 80},
         {"score": 0.7, "hit": 0.8, "count": 20},
     ]
-    change(run, lambda m: m.update(calibration={"error": 3.1, "bins": bins}))
+    found = {"error": 3.1, "first": 4, "event": "is right", "bins": bins}
+    change(run, lambda m: m.update(calibration=found))
     _, line = calibration(run).data
     assert (line.x, line.y) == ((0.15, 0.7), (0.12, 0.8))
     assert "3.1 points" in summary(run)

@@ -71,5 +71,6 @@ def test_an_old_run_migrates_to_what_its_command_gives_today(model, preset):
 
 
 def test_an_old_mixture_of_losses_keeps_both_parts():
-    old = configure({"model": "mhst"}).model_dump() | {"inter_weight": 2}
+    old = configure({"model": "mhst", "score_by": "mass"}).model_dump()
+    old |= {"inter_weight": 2}
     assert validate(migrate(old, 2)).objective == "both"

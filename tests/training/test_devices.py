@@ -123,7 +123,7 @@ def test_in_float32_a_gpus_branches_give_the_cpus_values(model, preset):
     [
         {"transformer": True},
         {"second_stage": True},
-        {"model": "mhst", "hypotheses": "pairs", "frame_weight": 1},
+        {"model": "mhst", "hypotheses": "pairs"},
         {"video_gru": True, "pca": 4},
         {"anchors": "long", "rank_by": "score"},
         {"classify": False, "pooling": "mean", "edges": "attention"},

@@ -238,7 +238,6 @@ def test_no_weight_of_a_loss_changes_the_network(model, preset):
 )
 def test_mhsts_settings_pick_its_losses(objective, names, contrast):
     given = {"model": "mhst", "objective": objective, "contrast": contrast}
-    given |= {"frame_weight": float("frame" in names)}
     built = build_model(configure(TINY | given), INPUTS)
     losses = built.losses(random_examples(2, 12).batch(np.arange(2)))
     assert list(losses) == names + ["contrast"] * contrast

@@ -96,8 +96,6 @@ def advance(frontier: list[Node], new: list[Node]) -> list[Node]:
 from dataclasses import replace
 from itertools import count
 
-# ruff: noqa: RUF100, W292
-
 # %% ../../nbs/3_mhst/16_pruning.ipynb #c487f79e
 def cut(node: Node, since: int) -> list[Node]:
     """Prune the nodes born after round `since`; give the parts under them."""

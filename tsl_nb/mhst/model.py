@@ -273,18 +273,15 @@ def each_reader(found: Trace, readers: int) -> Iterator[tuple[Tensor, ...]]:
 def frame_losses(model: MHST, found: Trace, batch: Batch) -> Losses:
     """The likelihood of the frame, and the clips' loss against the bell."""
     assert batch.frame is not None
-    s = model.settings
+    s, holders = model.settings, found.holders(batch.frame)
     target = bell(batch.frame, batch.clips.shape[1], s.spread)
     frames, bells = [], []
     for _, key, leaves in each_reader(found, s.readers):
         logits = match(leaves, key)
         bells.append(nn.functional.cross_entropy(logits, target))
-        if s.frame_weight:
-            belief = SHARPNESS * excess_mass(logits, found.spans)
-            holders = found.holders(batch.frame)
-            frames.append(frame_loss(belief, found.spans, found.real, holders))
-    each = {"frame": frames, "bell": bells}
-    return {name: torch.stack(each[name]) for name in each if each[name]}
+        belief = SHARPNESS * excess_mass(logits, found.spans) + model.weight
+        frames.append(frame_loss(belief, found.spans, found.real, holders))
+    return {"frame": torch.stack(frames), "bell": torch.stack(bells)}
 
 
 def contrast_losses(model: MHST, found: Trace, batch: Batch) -> Losses:
@@ -333,6 +330,11 @@ class MHST(Model):
             self.hold_belief(s.clips)
         self.replayable = s.hypotheses == "grid"
 
+    @property
+    def weight(self) -> Tensor | int:
+        """The log of how many spans each hypothesis stands for."""
+        return self.grid_weight if self.settings.hypotheses == "grid" else 0
+
     def forward(self, batch: Batch) -> Trace:
         s = self.settings
         videos, key, leaves = self.readers(batch)
@@ -372,9 +374,7 @@ class MHST(Model):
             plain, cosines(batch, s.zero_video) if s.paired else 0
         )
         if s.score_by == "belief":
-            weight = found.real.to(plain).log()
-            if s.hypotheses == "grid":
-                weight = self.grid_weight
+            weight = found.real.to(plain).log() + self.weight
             typical = math.log(s.typical) - batch.log_stretch / 2
             belief = frame_belief(found.logits, found.spans, weight, typical)
             mass = belief.softmax(dim=1).masked_fill(~found.real, -1)

@@ -102,14 +102,14 @@ def refuse_another_run(old: Run, run: Run) -> None:
 
     Data are compared by a stamp of their contents, so they may move.
     """
+    if "data" not in old.stamps:
+        why = "holds a run from version 0.1, which cannot be resumed"
+        raise in_use(run.folder, why)
     theirs, ours = (r.config.model_dump(exclude=PLACES) for r in (old, run))
     for name in ("model", *ours):
         if theirs[name] != ours[name]:
             why = f"holds a run with {name} {theirs[name]}, not {ours[name]}"
             raise in_use(run.folder, why)
-    if "data" not in old.stamps:
-        why = "holds a run from version 0.1, which cannot be resumed"
-        raise in_use(run.folder, why)
     if old.stamps["data"] != run.stamps["data"]:
         raise in_use(run.folder, "holds a run on other data")
 

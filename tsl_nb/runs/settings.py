@@ -134,7 +134,8 @@ def configure(given: Values, data: DataSize | None = None) -> Config:
         return validate({k: values[k] for k in values if k in known} | given)
 
     config = with_recipe(None)
-    for name in given.keys() & {"alignment_weight", "boundary_weight"}:
-        if getattr(config, name) and not getattr(config, "second_stage", True):
-            raise InputError(f"{name} needs second_stage true")
+    if not getattr(config, "second_stage", 1) and "second_stage" not in given:
+        for name in given.keys() & {"alignment_weight", "boundary_weight"}:
+            if getattr(config, name):
+                raise InputError(f"{name} needs second_stage true")
     return with_recipe(config.clips) if "clips" in given else config

@@ -155,7 +155,6 @@ COMPACT: dict[str, Values] = {
         "score_by": "belief",
         "context": True,
         "objective": "frame",
-        "frame_weight": 0,
     },
     "apgn": {"belief": True, "second_stage": False},
 }
