@@ -81,13 +81,15 @@ def check(
     if same(expected):
         return
     hints = [text for text, wrong in (mistakes or {}).items() if same(wrong)]
-    if got.shape != (shape := numbers(expected).shape):
-        hints.append(f"The shape is {got.shape}, and should be {shape}.")
+    if not hints and got.shape != (shape := numbers(expected).shape):
+        hints += [f"The shape is {got.shape}, and should be {shape}.", hint]
     elif np.isnan(got).any():
         hints.append(
             "There is a NaN: look for 0 / 0, or a root of less than 0."
         )
-    advice = f"\nHint: {' '.join(hints) or hint}" if hints or hint else ""
+    advice = (
+        f"\nHint: {' '.join(hints).strip() or hint}" if hints or hint else ""
+    )
     raise NotYet(f"{wanted}, and got {shown(got)}.{advice}")
 
 

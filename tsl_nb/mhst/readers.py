@@ -59,8 +59,9 @@ def frame_belief(
     logits: Tensor, spans: Tensor, weight: Tensor, log_typical: Tensor
 ) -> Tensor:
     """Logits of (sentence, span, 2), from those of (sentence, clip)."""
-    mass = excess_mass(logits, spans)
-    sure = mass.amax(dim=1, keepdim=True).clamp(min=0)  # from 0 to 1
+    sure = excess_mass(logits, spans).amax(dim=1, keepdim=True).clamp(min=0)
+    # Training blurs a peak's edges. Where it is clearly there, we sharpen them.
+    mass = excess_mass((1 + 6 * sure**4) * logits, spans)
     size = (length(spans).clamp(min=1) / logits.shape[1]).log()
     peak = ((30 * mass + weight).softmax(dim=1) * size).sum(1, keepdim=True)
     expected = log_typical.clamp(peak - 0.8, peak).to(peak).lerp(peak, sure**4)
