@@ -62,7 +62,7 @@ def no_chosen_device(monkeypatch):
 
 
 def built(**settings):
-    config = configure(TINY | {"cuda_graphs": False} | settings)
+    config = configure(TINY | settings)
     torch.manual_seed(0)
     return build_model(config, Inputs(6, 9)), config
 
@@ -148,7 +148,6 @@ def test_other_parts_train_in_bfloat16_too(settings):
 @pytest.mark.slow
 def test_a_whole_run_and_its_loaded_copy(kind, dataset, tmp_path):
     given = TINY | {"device": "auto", "preset": "paper", "batch_size": 48}
-    given |= {"cuda_graphs": False}
     question = dataset / "features/test0.npy", "someone opens the door", 20, 1
     with StandIn(kind) as gpu, gpu.counting() as tally:
         run = train(tmp_path / "run", dataset=dataset, **given)
