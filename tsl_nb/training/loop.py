@@ -63,8 +63,8 @@ class TrainingSettings(Settings):
         description="of matrix products in training, except on mps; times stay float32",
     )
     cuda_graphs: bool = Field(
-        True,
-        description="replay a GPU's steps: quicker, for more of its memory",
+        False,
+        description="replay steps from CUDA graphs; not yet run on a GPU",
     )
     device: Literal["auto", "cpu", "cuda", "mps"] = Field(
         "auto", description="auto takes a GPU if there is one; mps is Apple's"

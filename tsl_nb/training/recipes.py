@@ -109,7 +109,8 @@ def compact_recipe(model: str, data: DataSize) -> Values:
     """Our recipe. A model that is not named here gets the shared part."""
     dropout = round(min(max(1 - 150 / data.width, 0.05), 0.7), 2)
     hidden = hidden_share(data)
-    trust = round(min(data.sentences / (data.sentences + 200), 0.75), 2)
+    even = 700 if model == "mhst" else 200
+    trust = round(min(data.sentences / (data.sentences + even), 0.75), 2)
     typical = round(min(data.typical, 0.3), 4)
     head_start = {"paired": True, "trust": trust}
     return (
