@@ -35,10 +35,12 @@ def standardised(x: Tensor) -> Tensor:
 
 def span_evidence(z: Tensor, grid: Tensor) -> Tensor:
     """(sentence, span), from standardised cosines and (span, 2)."""
-    z = z - (z.amax(dim=1, keepdim=True) - 2).clamp(min=0) / 2
+    noise = F.pad(z.diff(dim=1).abs(), (0, 1), value=1).median(dim=1).values
+    z = z - (z.amax(dim=1, keepdim=True) - 3).clamp(min=0) / 2
+    z = z * (0.5 / noise[:, None]).clamp(1, 4)
     sums, (first, end) = F.pad(z.cumsum(dim=1), (1, 0)), grid.T
     inside = sums.index_select(1, end) - sums.index_select(1, first)
-    return inside * (1.4 * (end - first) ** -0.5)
+    return inside * (end - first) ** -0.5
 
 
 def presence_in(logits: Tensor, cosine: Tensor | float = 0) -> Tensor:
@@ -54,7 +56,7 @@ def search_belief(batch: Batch) -> tuple[Tensor, Tensor]:
     )
     evidence = span_evidence(standardised(cosines(batch)), grid)
     # Further answers must survive beside a first that is far likelier.
-    return grid, (evidence + weight).cpu().double().softmax(dim=1)
+    return grid, (evidence + 0.7 * weight).cpu().double().softmax(dim=1)
 
 
 class Untrained(Model):
