@@ -276,7 +276,9 @@ def settle(
     )
     size = measure(dataset, taught, text)
     config = configure(settings, size)
-    if (config.trust < 1 or getattr(config, "paired", 0)) and not size.paired:
+    if (
+        config.trust < 1 or getattr(config, "paired", False)
+    ) and not size.paired:
         who = "trust below 1" if config.epochs else "the untrained search"
         raise InputError(
             f"{config.dataset}: {who if config.trust < 1 else 'paired'} needs "

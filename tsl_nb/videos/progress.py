@@ -39,9 +39,12 @@ class Progress:
             bar_format=FORM,
         )
 
+    def add(self, rows: int) -> None:
+        self.bar.total = (self.bar.total or 0) + rows
+
     def expect(self, path: Path, rows: int) -> None:
         """Correct the guess of how many rows a video still needs."""
-        self.bar.total += rows - self.left.get(path, 0)
+        self.add(rows - self.left.get(path, 0))
         self.left[path] = rows
 
     def advance(self, path: Path, rows: int) -> None:
@@ -60,7 +63,7 @@ class Progress:
             yield
         finally:
             if path in self.left:
-                self.bar.total -= self.left.pop(path)
+                self.add(-self.left.pop(path))
                 self.finished += 1
 
     def say(self, line: str) -> None:
