@@ -69,3 +69,10 @@ def test_results_that_still_parse_are_checked_too(folder):
     path = folder / "predictions.jsonl"
     path.write_text(path.read_text().partition("\n")[2])
     assert open_run(folder).faults.keys() == {"metrics.json", path.name}
+
+
+def test_vals_answers_are_kept_and_checked(folder):
+    path = folder / "val_predictions.jsonl"
+    assert json.loads(path.read_text().partition("\n")[0])["vid"] == "val0"
+    path.unlink()
+    assert open_run(folder).faults == {path.name: "missing"}

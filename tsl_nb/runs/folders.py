@@ -8,8 +8,8 @@ format open in every later version.
 
 import platform
 import zlib
-from collections.abc import Callable
-from contextlib import suppress
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
 from dataclasses import asdict, dataclass, field, replace
 from importlib.metadata import version
 from pathlib import Path
@@ -30,7 +30,8 @@ from tsl_nb.runs.locations import (
 from tsl_nb.runs.migrations import migrate
 from tsl_nb.runs.settings import validate
 from tsl_nb.runs.tensors import State, checksum, read_tensors, write_tensors
-from tsl_nb.training.register import Config, build_model
+from tsl_nb.training.recipes import Values
+from tsl_nb.training.register import MODELS, Config, build_model
 
 FORMAT = 3  # older ones open through `migrate`; format 1 has no stamps
 
@@ -39,8 +40,10 @@ WORDS = "words.json"
 WEIGHTS = "model.safetensors"
 HISTORY = "history.json"
 PREDICTIONS = "predictions.jsonl"
+VAL_PREDICTIONS = "val_predictions.jsonl"
 METRICS = "metrics.json"
 REPORT = "report.json"  # written last, with the checksums of the results
+RESULTS = (WEIGHTS, HISTORY, PREDICTIONS, VAL_PREDICTIONS, METRICS)
 
 
 def file_checksum(path: Path) -> int:
@@ -111,7 +114,7 @@ class Run:
         """Write the report, and with it declare the other results whole."""
         sums = {
             name: file_checksum(self.folder / name)
-            for name in (WEIGHTS, HISTORY, PREDICTIONS, METRICS)
+            for name in RESULTS
             if (self.folder / name).exists()
         }
         write_json(self.folder / REPORT, report | {"checksums": sums})
@@ -175,6 +178,8 @@ class Run:
             METRICS: lambda: self.metrics,
             REPORT: lambda: self.report,
         }
+        if VAL_PREDICTIONS in sums:
+            is_whole[VAL_PREDICTIONS] = (folder / VAL_PREDICTIONS).exists
         with suppress(InputError):
             if PREDICTIONS in sums or "test" in self.metrics:
                 lines = read_json_lines(folder / PREDICTIONS)
@@ -196,40 +201,52 @@ class Run:
         }
 
 
-def from_description(saved: Any, folder: Path) -> Run:
-    if saved["format"] > FORMAT:
-        raise InputError(
-            f"has format {saved['format']}, from a newer version of tsl_nb; "
-            f"this one reads up to {FORMAT}. Upgrade tsl_nb"
-        )
-    settings = migrate(saved["settings"], saved["format"])
-    if saved["format"] >= 3:  # before, paths were stored as they were typed
-        settings = settings_from_file(settings, folder)
-    rate = saved.get("rows_per_second")
-    return Run(
-        folder,
-        validate(settings),
-        Inputs(**saved["inputs"]),
-        Vocabulary([]),
-        model_from_file(dict(saved["extractor"]), folder),
-        model_from_file(dict(saved["text_encoder"]), folder),
-        dict(saved.get("stamps", {})),
-        float(rate) if rate else None,
-    )
-
-
-def read_description(folder: Path) -> Run:
-    """What `config.json` says: a run without its vocabulary."""
+@contextmanager
+def description(folder: Path) -> Iterator[Any]:
+    """What `config.json` holds, with today's settings. Errors name the file."""
     path = folder / CONFIG
     if not path.is_file():
         raise InputError(f"{folder}: is not a run folder: it has no {CONFIG}")
     saved = read_json(path)
     try:
-        return from_description(saved, folder)
+        if saved["format"] > FORMAT:
+            raise InputError(
+                f"has format {saved['format']}, from a newer version of "
+                f"tsl_nb; this one reads up to {FORMAT}. Upgrade tsl_nb"
+            )
+        settings = migrate(saved["settings"], saved["format"])
+        if saved["format"] >= 3:  # before, paths were stored as typed
+            settings = settings_from_file(settings, folder)
+        yield saved | {"settings": settings}
     except InputError as error:
         raise InputError(f"{path}: {error}") from None
     except (KeyError, TypeError, ValueError, AttributeError) as error:
         raise InputError(f"{path}: is damaged ({error!r})") from None
+
+
+def read_settings(folder: Path) -> Values:
+    """A run's settings. Those of a user's own model need no module."""
+    with description(folder) as saved:
+        settings: Values = saved["settings"]
+        if settings["model"] in MODELS:
+            return validate(settings).model_dump()
+        return settings
+
+
+def read_description(folder: Path) -> Run:
+    """What `config.json` says: a run without its vocabulary."""
+    with description(folder) as saved:
+        rate = saved.get("rows_per_second")
+        return Run(
+            folder,
+            validate(saved["settings"]),
+            Inputs(**saved["inputs"]),
+            Vocabulary([]),
+            model_from_file(dict(saved["extractor"]), folder),
+            model_from_file(dict(saved["text_encoder"]), folder),
+            dict(saved.get("stamps", {})),
+            float(rate) if rate else None,
+        )
 
 
 def open_run(folder: str | Path) -> Run:

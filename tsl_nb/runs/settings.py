@@ -83,6 +83,8 @@ def as_meant(name: str, value: Any) -> Any:
     """
     if isinstance(value, str) and value.lower() == "none":
         return None
+    if name == "features" and isinstance(value, list | tuple):
+        return "+".join(map(str, value))
     if name not in NAMES_OR_PATHS or not isinstance(value, PurePath | int):
         return value
     is_bare_path = isinstance(value, PurePath) and built_in(str(value))

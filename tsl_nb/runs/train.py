@@ -24,7 +24,13 @@ from tsl_nb.data.words import Vocabulary
 from tsl_nb.data.workspace import rank, say
 from tsl_nb.encoders.interface import Model
 from tsl_nb.runs.discretion import discreet
-from tsl_nb.runs.folders import HISTORY, METRICS, PREDICTIONS, Run
+from tsl_nb.runs.folders import (
+    HISTORY,
+    METRICS,
+    PREDICTIONS,
+    VAL_PREDICTIONS,
+    Run,
+)
 from tsl_nb.runs.predictions import prediction_lines
 from tsl_nb.runs.preparing import Job, prepare
 from tsl_nb.runs.resuming import (
@@ -140,9 +146,10 @@ def conclude(run: Run, job: Job) -> None:
     if rank():
         return
     describe_again(run)
-    if "test" in answers:
-        lines = prediction_lines(splits["test"], answers["test"])
-        write_text(run.folder / PREDICTIONS, lines)
+    for split, name in (("val", VAL_PREDICTIONS), ("test", PREDICTIONS)):
+        if split in answers:
+            lines = prediction_lines(splits[split], answers[split])
+            write_text(run.folder / name, lines)
     write_json(run.folder / METRICS, metrics)
     found = [without_places(line) for line in job.dataset.findings.lines()]
     run.save_report(

@@ -48,7 +48,9 @@ class RunSettings(TrainingSettings):
     )
     fold: int = Field(0, ge=0, description="the one that stands in for test")
     features: str | None = Field(
-        None, description="which features: part of their name, or a path"
+        None,
+        description="which features: part of their name, or a path; "
+        "a+b joins several",
     )
     fps: float | None = Field(
         None, gt=0, description="the annotations count frames, at this rate"
@@ -58,8 +60,9 @@ class RunSettings(TrainingSettings):
     )
     text_encoder: str | None = Field(
         "auto",
-        description="a frozen pretrained model in place of word vectors; "
-        "auto takes the extractor's own, if it has one",
+        description="a frozen pretrained model, or a folder with a file for "
+        "each qid, in place of word vectors; auto takes the extractor's own, "
+        "or such a folder beside the features",
     )
     trust: float = Field(
         1, ge=0, le=1, description="in the model, against the untrained search"
@@ -73,6 +76,13 @@ class RunSettings(TrainingSettings):
     max_words: int | None = Field(None, ge=1, description="cut sentences here")
     nms: float = Field(
         0.5, ge=0, le=1, description="the most that two answers may overlap"
+    )
+    top_k: int = Field(
+        5,
+        ge=5,
+        le=1000,
+        description="answers to write for a sentence; 10 where sentences "
+        "have several true spans",
     )
 
     @property
