@@ -18,6 +18,8 @@ jobs:
         with:
           python-version-file: .python-version
       - uses: quarto-dev/quarto-actions/setup@v2
+      # .ci/run installs this only as root. One test compiles a table with it.
+      - run: sudo apt-get update -qq && sudo apt-get install -y -qq --no-install-recommends texlive-latex-recommended
       - run: .ci/run
         env:
           TORCH: cpu  # without its GPU libraries

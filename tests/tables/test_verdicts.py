@@ -1,9 +1,10 @@
 import numpy as np
 import pytest
 
+from tsl_nb.tables.gains import student
 from tsl_nb.tables.outcome import Exam, Outcome
 from tsl_nb.tables.table import Row, Table
-from tsl_nb.tables.verdicts import judge_claim, paired_gain, student
+from tsl_nb.tables.verdicts import judge_claim, paired_gain
 
 
 def pretend(**rows):

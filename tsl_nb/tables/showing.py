@@ -25,6 +25,7 @@ from tsl_nb.base.style import (
 )
 from tsl_nb.data.files import write_json, write_text
 from tsl_nb.data.spreadsheets import as_text
+from tsl_nb.tables import latex
 from tsl_nb.tables.outcome import Outcome
 from tsl_nb.tables.remarks import (
     caveat,
@@ -157,31 +158,12 @@ def as_markdown(outcome: Outcome) -> str:
     return "\n\n".join(parts) + "\n"
 
 
-LATEX = {c: f"\\{c}" for c in "&%$#_{}"} | {
-    "\\": r"\textbackslash{}", "~": r"\textasciitilde{}", "^": r"\textasciicircum{}",
-    "<": "$<$", ">": "$>$", "|": "$|$", "[": "{[}", "*": "{*}", "\n": " ",
-    "±": r"$\pm$", "α": r"$\alpha$", "τ": r"$\tau$",
-}  # fmt: skip
-
-
 def as_latex(outcome: Outcome) -> str:
-    escape = str.maketrans(LATEX)
-
-    def tabular(frame: pd.DataFrame) -> str:
-        head, *rows = (
-            " & ".join(cell.translate(escape) for cell in row) + r" \\"
-            for row in lines_of(frame)
-        )
-        begin = rf"\begin{{tabular}}{{l{'r' * (frame.shape[1] - 1)}}}"
-        return "\n".join([begin, head, r"\hline", *rows, r"\end{tabular}"])
-
     title, *rest = notes(outcome)
-    return "\n".join([
-        r"\begin{table}",
-        rf"\caption{{{' '.join([title + '.', *rest]).translate(escape)}}}",
-        "\n\\par\\medskip\n".join(map(tabular, grids(outcome))),
-        r"\end{table}" + "\n",
-    ])  # fmt: skip
+    scores, *others = map(lines_of, grids(outcome))
+    first_blind = len(scores) - 1 - len(outcome.blind)
+    tabulars = [latex.tabular(scores, [first_blind])]
+    return latex.table(title, [*tabulars, *map(latex.tabular, others)], rest)
 
 
 def as_csv(outcome: Outcome) -> str:
