@@ -6,8 +6,8 @@ read it, and `frame_gain` chooses such a model's epoch without spans.
 """
 
 from collections import Counter
-from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field, replace
 from random import Random
 
 import numpy as np
@@ -33,10 +33,17 @@ class Record:
     frame: float | None = None
     kind: str = ""  # of sentence, where a data set tells kinds apart
     place: str = ""  # the file, and where in it
+    # The spans as the file has them, if a repair has changed them.
+    written: tuple[Span, ...] = field(default=(), compare=False, repr=False)
 
     @property
     def key(self) -> str:
         return video_key(self.video)
+
+
+def has_several(records: Iterable[Record]) -> bool:
+    """Whether any sentence has several true spans."""
+    return any(len(r.written or r.spans) > 1 for r in records)
 
 
 def keep_label(records: list[Record], label: str, seed: int) -> list[Record]:
@@ -49,6 +56,8 @@ def keep_label(records: list[Record], label: str, seed: int) -> list[Record]:
     kept, seen = [], Counter[tuple[str, str]]()
     for r in records:
         spans = tuple(span for span in r.spans if span[0] < span[1])
+        if r.written and label != "span":
+            r = replace(r, written=())
         if label == "video":
             kept.append(replace(r, spans=(), frame=None))
         elif label == "span":

@@ -80,8 +80,9 @@ def repair_spans(record: Record, split: str, findings: Findings) -> Record:
                 "warning", f"{split}: {fault}, kept as misses", record.place
             )
             bad.append((0.0, 0.0))
-    spans = tuple(good or bad)
-    return record if spans == record.spans else replace(record, spans=spans)
+    if (spans := tuple(good or bad)) == record.spans:
+        return record
+    return replace(record, spans=spans, written=record.spans)
 
 
 def repair_frame(record: Record, split: str, findings: Findings) -> Record:

@@ -202,7 +202,7 @@ def pair(
             findings.add("read", what)
         scores = [row[2] for row in p.windows if len(row) == 3]
         if scores != sorted(scores, reverse=True):
-            what = "windows not in order of score, taken as listed"
+            what = "windows not in order of score, taken as listed but for mAP"
             findings.add("warning", what, p.place)
     answers = {
         record.qid: p.windows

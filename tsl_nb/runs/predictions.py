@@ -7,6 +7,7 @@ files and the training loop. None of this needs torch.
 
 import json
 import re
+from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -19,8 +20,12 @@ from tsl_nb.data.annotations import as_id, as_number, fields
 from tsl_nb.data.files import opened, read_json, read_json_lines
 from tsl_nb.data.labels import Record, Windows
 from tsl_nb.task.metrics import (
+    AP_ANSWERS,
+    AP_THRESHOLDS,
+    PRECISIONS,
     RANKS,
     Rule,
+    average_precision,
     mark_answers,
     pad_spans,
     whole_clips,
@@ -97,7 +102,7 @@ def challenge_predictions(path: Path) -> Iterator[Prediction]:
         place = f"{path}, {name}"
         if not isinstance(found, list):
             raise InputError(f"{place}: expected a list of timestamps")
-        entries = [fields(f, place, "timestamp") for f in found[: max(RANKS)]]
+        entries = [fields(f, place, "timestamp") for f in found[:AP_ANSWERS]]
         windows = as_windows([entry["timestamp"] for entry in entries], place)
         if key := re.fullmatch(r"(.+)-([0-9]{1,9})", name):
             yield Prediction(windows, place, name, key[1], None, int(key[2]))
@@ -119,20 +124,50 @@ def read_predictions(path: Path) -> Iterator[Prediction]:
             yield as_prediction(line, place)
 
 
+def by_score(windows: Windows) -> Windows:
+    """The answers that mAP counts: the first ten, sorted if all have scores."""
+    first = windows[:AP_ANSWERS]
+    if all(len(window) == 3 for window in first):
+        return sorted(first, key=lambda window: -window[2])
+    return first
+
+
+def mark_precision(
+    records: Sequence[Record], answers: Sequence[Windows]
+) -> Array:
+    """(sentence, measure) for `PRECISIONS`, of records that have true spans.
+
+    As in QVHighlights' evaluator, the spans are taken as they were written.
+    """
+    truths = [r.written or r.spans for r in records]
+    given = pad_spans([by_score(found) for found in answers], AP_ANSWERS)
+    by_count = defaultdict(list)
+    for row, spans in enumerate(truths):
+        by_count[len(spans)].append(row)
+    marks = np.zeros((len(records), len(PRECISIONS)))
+    for rows in by_count.values():
+        spans_of_rows = np.array([truths[row] for row in rows], float)
+        each = average_precision(given[rows], spans_of_rows)
+        named = each[:, np.isin(AP_THRESHOLDS, (0.5, 0.75))]
+        marks[rows] = np.c_[each.mean(axis=1), named]
+    return marks
+
+
 def evaluate(
     records: Sequence[Record],
     answers: Sequence[Windows],
     rule: Rule = "strict",
     clips: int = 200,
+    with_map: bool = False,
 ) -> tuple[Array, list[Record]]:
     """The marks of the records that have true spans, and those records.
 
-    Every one of them counts: no answer is a miss.
+    Every one of them counts: no answer is a miss. `with_map` adds the columns
+    of `PRECISIONS`, on which the rule has no effect.
     """
     marked = [r for r in records if r.spans]
-    given = pad_spans(
-        [a for r, a in zip(records, answers) if r.spans], max(RANKS)
-    )
+    found = [a for r, a in zip(records, answers) if r.spans]
+    given = pad_spans(found, max(RANKS))
     most = max((len(r.spans) for r in marked), default=1)
     truths = pad_spans([r.spans for r in marked], most)
     if rule == "clips":
@@ -143,4 +178,7 @@ def evaluate(
         duration = np.array([r.duration for r in marked])[:, None, None]
         given = whole_clips(given, duration, clips)
         truths = whole_clips(truths, duration, clips)
-    return mark_answers(given, truths, rule), marked
+    marks = mark_answers(given, truths, rule)
+    if with_map:
+        marks = np.c_[marks, mark_precision(marked, found)]
+    return marks, marked
