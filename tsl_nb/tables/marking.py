@@ -12,14 +12,12 @@ from functools import cache
 
 import numpy as np
 
-from tsl_nb.base.devices import pick_device
 from tsl_nb.base.errors import InputError
 from tsl_nb.data.folds import in_fold
 from tsl_nb.data.labels import Record
-from tsl_nb.runs.folders import PREDICTIONS, Run
+from tsl_nb.runs.folders import PREDICTIONS, VAL_PREDICTIONS, Run
 from tsl_nb.runs.predictions import evaluate, read_predictions
-from tsl_nb.runs.preparing import checked_dataset, prepare
-from tsl_nb.runs.scoring import answer
+from tsl_nb.runs.preparing import checked_dataset
 from tsl_nb.runs.settings import configure
 from tsl_nb.tables.outcome import Scores
 from tsl_nb.task.metrics import summarise
@@ -42,36 +40,26 @@ class Marker:
     def __init__(self) -> None:
         self.open = cache(checked_dataset)
 
-    def on_test(
-        self, run: Run, settings: Values
-    ) -> tuple[Array, list[Record]]:
-        config = configure(settings)
+    def __call__(self, run: Run, settings: Values) -> Marked:
+        config, metrics = configure(settings), run.metrics
         dataset = self.open(config.dataset, config.features, config.fps)
         if config.folds:
             dataset = in_fold(dataset, config.fold, config.folds)
-        records = dataset.splits.get("test", [])
-        lines = read_predictions(run.folder / PREDICTIONS)
-        marks, marked = evaluate(records, [line.windows for line in lines])
-        written = run.metrics["test"]["mIoU"]
-        if not (marked and math.isclose(summarise(marks)["mIoU"], written)):
+        split = metrics["detailed"]
+        name = PREDICTIONS if split == "test" else VAL_PREDICTIONS
+        answers = [
+            line.windows for line in read_predictions(run.folder / name)
+        ]
+        marks, records = evaluate(
+            dataset.splits.get(split, []),
+            answers,
+            with_map="mAP" in metrics[split],
+        )
+        written = metrics[split]["mIoU"]
+        if not (records and math.isclose(summarise(marks)["mIoU"], written)):
             raise InputError(
                 "the data changed after the table began. Start it again"
             )
-        return marks, marked
-
-    def on_val(self, run: Run, settings: Values) -> tuple[Array, list[Record]]:
-        """A run keeps no answers for val, so its model is asked again."""
-        job = prepare(settings)
-        model = run.load_model().to(pick_device(job.config.device))
-        records = job.dataset.splits["val"]
-        return evaluate(
-            records, answer(model, job.config, job.corpus, records)
-        )
-
-    def __call__(self, run: Run, settings: Values) -> Marked:
-        metrics = run.metrics
-        mark = self.on_test if metrics["detailed"] == "test" else self.on_val
-        marks, records = mark(run, settings)
         blind = metrics["baselines"]
         blind.pop("shuffled clips", None)  # a control, which sees the video
         return Marked(records, marks, blind)

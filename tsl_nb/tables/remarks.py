@@ -1,16 +1,11 @@
 """What a reader must be told beside a table's figures, in every format."""
 
+from tsl_nb.tables.gains import COVERS
 from tsl_nb.tables.outcome import CROSS_VALIDATION, Exam, Outcome
 from tsl_nb.tables.verdicts import judge_claim
 from tsl_nb.training.recipes import Values
 
 HARMLESS = {"device", "processes", "seed"}  # they leave a setup as published
-COVERS = {
-    "videos and seeds": "It covers the luck of the videos and of the seeds.",
-    "videos": "It covers the luck of the videos only: one seed cannot show "
-    "its own.",
-    "seeds": "It covers the luck of the seeds only, and not that of the videos.",
-}
 
 
 def changes(outcome: Outcome) -> Values:
