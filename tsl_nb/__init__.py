@@ -7,6 +7,8 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from tsl_nb.analysis.comparing import compare as compare
+    from tsl_nb.analysis.failing import failures as failures
     from tsl_nb.base.errors import InputError as InputError
     from tsl_nb.runs.localizer import Localizer as Localizer
     from tsl_nb.runs.train import train as train
@@ -23,6 +25,8 @@ _HOMES = {
     "locate": "videos.search",
     "Labeller": "videos.labeller",
     "train": "runs.train",
+    "compare": "analysis.comparing",
+    "failures": "analysis.failing",
     "InputError": "base.errors",
 }
 

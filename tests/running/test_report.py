@@ -131,3 +131,11 @@ def test_a_sentence_stays_text(run):
     edit_json(run.folder / "report.json", spoil)
     shown = [report_page.bundle(p) for p in report_page.parts(run, ())]
     assert "<script>" not in str(shown) and "&lt;script&gt;" in str(shown)
+
+
+def test_the_kinds_of_error_are_shown_if_they_were_stored(run):
+    change(run, lambda m: m.update(errors={"right": 60, "too long": 40}))
+    said = "First answers: right 60.0%, too long 40.0%."
+    assert said in summary(run) and said in "".join(page_of(run))
+    change(run, lambda m: m.pop("errors"))
+    assert "First answers" not in summary(run)

@@ -14,6 +14,7 @@ from typing import Annotated, Literal
 
 from cyclopts import App, CycloptsError, Parameter
 
+from tsl_nb.analysis.commands import compare, failures
 from tsl_nb.base.errors import InputError
 from tsl_nb.book.commands import grade, labs
 from tsl_nb.running.cache_command import cache
@@ -260,7 +261,7 @@ def bench(*videos: Path, only: str = "", threads: int = 1) -> None:
     benchmark(only, max(threads, 1), list(videos))
 
 
-for function in (extract, locate, cache, labs, grade):
+for function in (compare, failures, extract, locate, cache, labs, grade):
     app.command(function)
 
 

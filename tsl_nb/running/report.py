@@ -12,12 +12,14 @@ import numpy as np
 import pandas as pd
 import plotly.graph_objects as go
 
+from tsl_nb.analysis.wording import GENERATED, short
 from tsl_nb.base.style import MUTED, PREDICTION, new_figure
 from tsl_nb.data.benchmarks import built_in
 from tsl_nb.data.places import shown
 from tsl_nb.data.workspace import in_notebook
 from tsl_nb.running.plots import bars, lines, mark, timeline
 from tsl_nb.runs.folders import Run
+from tsl_nb.runs.mistakes import in_words
 
 type Metrics = dict[str, Any]  # as in a run's metrics.json
 
@@ -45,10 +47,6 @@ def score_table(run: Run) -> pd.DataFrame:
             for control, s in metrics["baselines"].items()
         }
     return pd.DataFrame(rows).T.round(1)
-
-
-def short(measure: str) -> str:
-    return measure.replace(",IoU=", " ")
 
 
 def best_blind(metrics: Metrics) -> dict[str, float]:
@@ -98,8 +96,7 @@ def verdict(metrics: Metrics) -> list[str]:
 
 def cautions(run: Run) -> list[str]:
     """What else a reader must know about the scores."""
-    generated = "These are scores on generated videos, not on real ones."
-    return [generated] * (built_in(run.config.dataset) == "shapes") + [
+    return [GENERATED] * (built_in(run.config.dataset) == "shapes") + [
         line
         for line in run.report["data"]
         if "misses" in line and " test" in line
@@ -128,6 +125,12 @@ def calibration_note(metrics: Metrics) -> list[str]:
     ]
 
 
+def errors_note(metrics: Metrics) -> list[str]:
+    if "errors" not in metrics:
+        return []
+    return [f"{in_words(metrics['errors'])} tsl failures says more."]
+
+
 def whereabouts(run: Run) -> str:
     return f"Run folder: {shown(run.folder) if in_notebook() else run.folder}"
 
@@ -137,7 +140,8 @@ def summary(run: Run) -> str:
     metrics = run.metrics
     headline, *reasons = verdict(metrics)
     table = score_table(run).rename(columns=short).to_string(na_rep="")
-    said = [table, *choice_of_epoch(run), *calibration_note(metrics)]
+    said = [table, *errors_note(metrics), *choice_of_epoch(run)]
+    said += calibration_note(metrics)
     said.insert(0 if unbeaten(metrics) else len(said), headline)
     return "\n".join([*said, *reasons, *cautions(run), whereabouts(run)])
 

@@ -13,6 +13,7 @@ import pandas as pd
 import plotly.graph_objects as go
 from IPython.display import display
 
+from tsl_nb.analysis.wording import short, times
 from tsl_nb.running import report
 from tsl_nb.running.config import describe
 from tsl_nb.running.sketch import portable
@@ -70,27 +71,24 @@ def opening(run: Run) -> str:
 
 
 def scores(run: Run) -> str:
-    table = report.score_table(run).rename(columns=report.short)
+    table = report.score_table(run).rename(columns=short)
     return wide(table.to_html(na_rep="", border=0)) + tag(
         "p",
         "Percentages; a hit is an IoU above the threshold. The constant window and "
         "sentence only guessers never see the video. Shuffled clips is this model "
         "on videos whose clips are out of order.",
+        *report.errors_note(run.metrics),
     )
 
 
 def examples(run: Run) -> str:
     """What the figure of the examples has to cut short."""
-
-    def times(*spans: list[float]) -> str:
-        return ", ".join(f"{start:.1f} to {end:.1f}" for start, end in spans)
-
     rows = {
         number: {
             "Sentence": e["sentence"],
             "Video": e["video"],
-            "Truth (s)": times(*e["truth"]),
-            "Answer (s)": times(e["answer"]),
+            "Truth": times(e["truth"]),
+            "Answer": times([e["answer"]]),
         }
         for number, e in enumerate(run.report["examples"], start=1)
     }
