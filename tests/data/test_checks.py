@@ -110,7 +110,7 @@ def test_nothing_leaves_the_test_split(dataset, tmp_path):
     assert len(predictions.read_text().splitlines()) == 16
     assert run.metrics["test"]["R@5,IoU=0.3"] <= 100 * 13 / 16
     scores = tsl("score", predictions, dataset / "test.json", "--json")
-    assert json.loads(scores) == run.metrics["test"]
+    assert json.loads(scores).items() > run.metrics["test"].items()
 
 
 @pytest.mark.parametrize(

@@ -21,7 +21,7 @@ def test_every_way_to_predict_agrees(trained, tmp_path):
 
     (tmp_path / "p.jsonl").write_text(printed)
     scores = tsl("score", tmp_path / "p.jsonl", data / "test.json", "--json")
-    assert json.loads(scores) == run.metrics["test"]
+    assert json.loads(scores).items() > run.metrics["test"].items()
 
     first = json.loads(printed.splitlines()[0])
     duration = json.loads((data / "test.json").read_text())["test0"][

@@ -1,5 +1,6 @@
 import numpy as np
 from support import TINY
+from todays_files import write_layout
 
 from tsl_nb.runs.preparing import checked_dataset, labelled, measure, prepare
 from tsl_nb.runs.settings import configure
@@ -12,6 +13,13 @@ def test_a_one_frame_recipe_cannot_depend_on_a_span(dataset):
     assert size.moment == size.brief == 0
     size = measure(data, data.splits["train"])
     assert size.moment == size.brief == 5 and 1 < size.row < 1.1
+
+
+def test_a_sentence_counts_for_each_span_only_if_spans_are_seen(tmp_path):
+    data = checked_dataset(str(write_layout(tmp_path)), None, None)
+    for model, sentences in (("apgn", 12), ("mhst", 6)):
+        taught = labelled(data, "train", configure({"model": model}))
+        assert measure(data, taught).sentences == sentences
 
 
 def test_statistics_come_from_the_training_videos(dataset):

@@ -29,9 +29,9 @@ def calls(monkeypatch):
     """The sentences and windows of each call of the predictor."""
     sizes, predict = [], streaming.predict
 
-    def note(model, config, examples, durations):
+    def note(model, config, examples, *more):
         sizes.append((len(examples), len(examples.clips)))
-        return predict(model, config, examples, durations)
+        return predict(model, config, examples, *more)
 
     monkeypatch.setattr(streaming, "predict", note)
     return sizes

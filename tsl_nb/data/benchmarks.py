@@ -16,6 +16,10 @@ class Benchmark:
     features: str
     fps: float | None = None  # for files that count frames and do not say so
     shared_videos: bool = False  # its val and test describe the same ones
+    optional: tuple[str, ...] = ("test_iid",)  # roles
+    at_top: bool = (
+        False  # its own project keeps it right in data/ and features/
+    )
 
 
 GLOVE = "glove.840B.300d.txt (nlp.stanford.edu/data/glove.840B.300d.zip)"
@@ -26,13 +30,19 @@ CHARADES_TABLES = "ai2-website.s3.amazonaws.com/data/Charades.zip"
 CAPTIONS = "cs.stanford.edu/people/ranjaykrishna/densevid/"
 TALL = "github.com/yytzsy/SCDM, data/TACOS/datasplit_info"
 CD = "github.com/yytzsy/grounding_changing_distribution"
+MOMENT_DETR = "github.com/jayleicn/moment_detr"
 
 
 CHARADES = Benchmark(
     ("charades", "charades-sta", "charades_sta", "charadessta"),
     {
         split: (
-            (f"charades_sta_{split}.txt", f"charades_{split}_release.jsonl"),
+            (
+                f"charades_sta_{split}.txt",
+                f"charades_{split}_release.jsonl",
+                f"charades_{split}.jsonl",
+                f"charades_sta_{split}_tvr_format.jsonl",
+            ),
             f"{TAN}/Charades-STA",
         )
         for split in ("train", "test")
@@ -62,11 +72,39 @@ ACTIVITYNET = Benchmark(
 TACOS = Benchmark(
     ("tacos",),
     {
-        split: ((f"{split}.json", f"tacos_{split}_release.jsonl"), TALL)
+        split: (
+            (
+                f"{split}.json",
+                f"tacos_{split}_release.jsonl",
+                f"{split}.jsonl",
+            ),
+            TALL,
+        )
         for split in ("train", "val", "test")
     },
     f"tall_c3d_features.hdf5: {TAN_FEATURES}, or {VSLNET}",
     fps=29.4,
+)
+
+
+QVHIGHLIGHTS = Benchmark(
+    ("qvhighlights", "qvhighlight"),
+    {
+        split: (
+            (
+                f"highlight_{split}_release.jsonl",
+                f"qvhighlights_{split}.jsonl",
+                f"{split}.jsonl",
+                f"highlight_{split}_with_gt.jsonl",
+            ),
+            f"{MOMENT_DETR}, data",
+        )
+        for split in ("train", "val", "test")
+    },
+    "the folders slowfast_features, clip_features and clip_text_features of "
+    f"moment_detr_features.tar.gz: see the README of {MOMENT_DETR}",
+    optional=("test",),
+    at_top=True,
 )
 
 
@@ -86,6 +124,7 @@ BENCHMARKS = {
     "charades": CHARADES,
     "activitynet": ACTIVITYNET,
     "tacos": TACOS,
+    "qvhighlights": QVHIGHLIGHTS,
     "charades-cd": changed_distribution(CHARADES, "charades"),
     "activitynet-cd": changed_distribution(ACTIVITYNET, "anet"),
 }

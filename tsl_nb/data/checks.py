@@ -15,6 +15,7 @@ from tsl_nb.data.contents import check_contents, check_shapes
 from tsl_nb.data.datasets import Dataset
 from tsl_nb.data.durations import Length, check_lengths
 from tsl_nb.data.impossible import LONGEST_ROW
+from tsl_nb.data.joined import stores_in
 from tsl_nb.data.labels import Record
 from tsl_nb.data.records import Findings, repair
 from tsl_nb.data.survey import Survey, survey
@@ -74,18 +75,31 @@ def usable(dataset: Dataset, split: str) -> list[Record]:
     findings, store = dataset.findings, dataset.store
     records = dataset.splits[split]
     findings.add("read", f"{split}: {count(records)}")
-    for r in records:
-        if not r.spans and r.frame is None:
+    tested = split.startswith("test")
+    bare = [r for r in records if not r.spans and r.frame is None]
+    if tested and len(bare) == len(records):
+        findings.add(
+            "read", f"{split}: no labels, so it is answered but not scored"
+        )
+    else:
+        for r in bare:
             findings.add(
                 "missing", f"{split}: sentences with no label", r.place
             )
+    if several := sum(len(r.spans) > 1 for r in records):
+        findings.add(
+            "read", f"{split}: {several:,} sentences have several spans"
+        )
     records = repair(records, split, findings)
-    tested = split.startswith("test")
     absent = [r for r in records if r.key not in store]
     fate = "count as misses" if tested else "are left out"
     what = f"{split}: videos with no features, whose {len(absent):,} sentences {fate}"
-    for video in dict.fromkeys(r.video for r in absent):
-        findings.add("missing", what, video)
+    for video, key in {r.video: r.key for r in absent}.items():
+        lacking = [part.source for part in stores_in(store) if key not in part]
+        is_half = len(lacking) < len(stores_in(store))
+        findings.add(
+            "missing", what, video + f", not in {lacking[0]}" * is_half
+        )
     check_zeros(dataset, absent)
     if len(absent) == len(records):
         some = ", ".join(sorted(store.names)[:3]) or "nothing"

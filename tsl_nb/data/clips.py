@@ -17,6 +17,7 @@ from tsl_nb.base.errors import InputError
 from tsl_nb.data.cache import cache_slot, digest, hold
 from tsl_nb.data.features import Store
 from tsl_nb.data.files import atomic, read_json, write_json
+from tsl_nb.data.joined import kinds_of
 from tsl_nb.data.survey import Survey, survey
 from tsl_nb.data.syntax import code_digest
 from tsl_nb.data.windows import Windowing
@@ -68,7 +69,7 @@ def cached_clips(
     cut = [(k, durations[k], windowing) for k, n in zip(keys, counts) if n > 1]
 
     def current() -> str:
-        code = code_digest(cached_clips, type(store), Windowing)
+        code = code_digest(cached_clips, *kinds_of(store), Windowing)
         return digest(code, keys, cut, store.stamp(keys))
 
     stamp = current()

@@ -7,15 +7,26 @@ of it. A sentence with no times goes with every window.
 
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
+from typing import Any
 
 import numpy as np
 
 from tsl_nb.data.labels import Record
-from tsl_nb.data.towers import FrozenText
+from tsl_nb.data.sentences import SentenceFiles
+from tsl_nb.data.towers import FrozenText, TokenVectors
 from tsl_nb.data.windows import Windowing
 from tsl_nb.data.words import Vocabulary
 from tsl_nb.task.batches import Examples
 from tsl_nb.task.spans import Array, to_clips
+
+type Text = Vocabulary | FrozenText | SentenceFiles
+
+
+def encoded(text: Text, records: list[Record]) -> Any:
+    """The records' sentences as a model takes them, to be indexed by rows."""
+    if isinstance(text, SentenceFiles):
+        return TokenVectors([text.vectors(r) for r in records])
+    return text.encode([r.sentence for r in records])
 
 
 @dataclass(frozen=True)
@@ -24,7 +35,7 @@ class Corpus:
 
     clips: Array  # (window, clip, feature)
     rows: dict[str, int]  # a video's first row in `clips`, by key
-    text: Vocabulary | FrozenText
+    text: Text
     windowing: Windowing = field(default_factory=Windowing)
     original: Callable[[int], Array] | None = None  # features, by first row
     checksum: int = 0  # of the clips
@@ -32,7 +43,7 @@ class Corpus:
     def questions(self, records: list[Record]) -> Examples:
         """Examples with no labels."""
         video = np.array([self.rows[r.key] for r in records])
-        words = self.text.encode([r.sentence for r in records])
+        words = encoded(self.text, records)
         return Examples(self.clips, video, words, original=self.original)
 
     def placed(

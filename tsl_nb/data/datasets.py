@@ -15,17 +15,18 @@ from tsl_nb.data.annotations import (
     refuse_mixed_units,
 )
 from tsl_nb.data.benchmarks import BENCHMARKS, GLOVE, Benchmark, built_in
-from tsl_nb.data.features import (
-    HDF5,
-    KINDS,
-    Store,
-    feature_files,
-    kind_of,
-    open_store,
-)
+from tsl_nb.data.features import KINDS, Store
+from tsl_nb.data.joined import exists, parts_of
 from tsl_nb.data.labels import Record
 from tsl_nb.data.records import Findings
 from tsl_nb.data.shapes import ShapesStore, shapes_splits
+from tsl_nb.data.sources import (
+    choose_features,
+    entries,
+    feature_sources,
+    sentence_folders,
+    sets_in,
+)
 from tsl_nb.data.workspace import workspace
 
 
@@ -42,81 +43,14 @@ class Dataset:
     rates: dict[str, float] = field(
         default_factory=dict
     )  # see `check_features`
+    sentence_folders: list[Path] = field(default_factory=list)
+    # Every record of every file, whatever becomes of the splits.
+    as_read: list[Record] = field(default_factory=list)
 
     def may_share(self, *splits: str) -> bool:
         """Whether these splits describe the same videos by design."""
         by_design = self.benchmark is not None and self.benchmark.shared_videos
         return by_design and "train" not in splits
-
-
-def entries(folder: Path) -> list[Path]:
-    """What a folder holds, in order; nothing if there is no such folder."""
-    found = folder.iterdir() if folder.is_dir() else ()
-    return sorted(p for p in found if not p.name.startswith((".", "_", "~$")))
-
-
-def is_store(path: Path) -> bool:
-    """Whether a path is an HDF5 file, or a folder that holds features."""
-    if path.is_dir():
-        return any(feature_files(path))
-    return path.suffix.lower() in HDF5
-
-
-def feature_sources(folder: Path) -> list[Path]:
-    """The stores in a folder, and those such as `features/c3d` one level down."""
-    sources = []
-    for path in filter(is_store, entries(folder)):
-        inner = [p for p in entries(path) if p.suffix.lower() != ".json"]
-        are_sets = 0 < len(inner) < 10 and all(
-            kind_of(p.name) and is_store(p) for p in inner
-        )
-        sources += inner if are_sets else [path]
-    return sources
-
-
-def mentions(name: str, wish: str) -> bool:
-    """Whether a source's name holds `wish`; `vggish` does not hold `vgg`."""
-    return kind_of(name) == wish if wish in KINDS else wish in name.lower()
-
-
-def features_path(choice: str | None, sources: list[Path]) -> Path | None:
-    """The path that a `features` setting means, if it is not a part of a name."""
-    if not choice or choice.lower() in KINDS:
-        return None
-    if not (path := Path(choice).expanduser()).exists():
-        return None
-    for source in sources:
-        if source.name == choice and not source.samefile(path):
-            raise InputError(
-                f"features {choice!r} could be ./{choice} or {source}. Write "
-                "the one that you mean"
-            )
-    return path
-
-
-def choose_features(
-    sources: list[Path], choice: str | None, preferred: tuple[str, ...] = ()
-) -> Store:
-    """The source that `choice` names; else the only one, or a preferred one."""
-    if path := features_path(choice, sources):
-        return open_store(path)
-    kind = choice.lower() if choice and choice.lower() in KINDS else ""
-    for wish in [choice.lower()] if choice else ["", *preferred]:
-        exact = [p for p in sources if wish == p.name.lower()]
-        some = exact or [p for p in sources if mentions(p.name, wish)]
-        if len(some) == 1:
-            return open_store(some[0], kind)
-    if kind and len(sources) == 1:  # the kind may be named inside the file
-        store = open_store(sources[0], kind)
-        if store.extractor.get("name") == kind:
-            return store
-    problem = (
-        f"features {choice!r} does not name one" if choice else "pick one"
-    )
-    raise InputError(
-        f"Features found: {', '.join(map(str, sources)) or 'none'}; {problem}. "
-        "Set features to a part of its name, or to a path"
-    )
 
 
 SPLIT_NAMES = {
@@ -150,6 +84,17 @@ def split_files(folder: Path, split: str) -> list[Path]:
     ]
 
 
+def released_files(folder: Path, split: str) -> list[Path]:
+    """The files that are named for a split as Moment-DETR and its successors do."""
+    places = [folder / name for name in ("", "data", "metadata")]
+    files = [path for place in places for path in entries(place)]
+    for ending in ("_release", "_tvr_format", ""):
+        name = f"_{split}{ending}.jsonl"
+        if found := [p for p in files if p.name.lower().endswith(name)]:
+            return found
+    return []
+
+
 def read_splits(
     files: dict[str, Path], store: Store, fps: float | None
 ) -> dict[str, list[Record]]:
@@ -166,8 +111,9 @@ def open_folder(
 ) -> Dataset:
     """A data set folder. Its name picks nothing."""
     files = {}
+    find = split_files if split_files(folder, "train") else released_files
     for split in SPLIT_NAMES:
-        match split_files(folder, split):
+        match find(folder, split):
             case [path]:
                 files[split] = path
             case [first, second, *_]:
@@ -183,19 +129,24 @@ def open_folder(
     if not (sources or features):
         raise InputError(f"{folder}: has no features/ folder and no HDF5 file")
     usual = [path for path in sources if path.stem.lower() == "features"]
-    if usual and not features:
-        sources = usual
-    store = choose_features(sources, features, ("features",) if usual else ())
+    store = choose_features(
+        usual if usual and not features else sources,
+        features,
+        ("features",) if usual else (),
+    )
     dataset = Dataset(
-        read_splits(files, store, fps), store, find_glove(folder)
+        read_splits(files, store, fps),
+        store,
+        find_glove(folder),
+        sentence_folders=sentence_folders(sources, store),
     )
     dataset.findings.add("read", f"data set: the folder {folder}")
     return dataset
 
 
-def homes_of(benchmark: Benchmark) -> list[Path]:
-    """The folders under data/ that may hold a benchmark's files."""
-    folders = entries(workspace().data)
+def homes_of(benchmark: Benchmark, parent: Path | None = None) -> list[Path]:
+    """The folders under data/, or `parent`, that may hold a benchmark's files."""
+    folders = entries(parent or workspace().data)
     return [
         path
         for alias in benchmark.folders
@@ -217,6 +168,15 @@ def find_file(names: tuple[str, ...], files: list[Path]) -> Path | None:
     return None
 
 
+def benchmark_sources(benchmark: Benchmark) -> list[Path]:
+    """Its features under data/; else under features/, as other projects keep them."""
+    shelf = workspace().data.parent / "features"
+    for homes in (homes_of(benchmark), homes_of(benchmark, shelf)):
+        if found := [s for home in homes for s in feature_sources(home)]:
+            return found
+    return sets_in(shelf) if benchmark.at_top else []
+
+
 def open_benchmark(
     name: str, features: str | None, fps: float | None
 ) -> Dataset:
@@ -224,20 +184,21 @@ def open_benchmark(
     benchmark = BENCHMARKS[name]
     data = workspace().data
     homes = homes_of(benchmark)
-    files = [
-        p for h in homes for f in (h, h / "annotations") for p in entries(f)
-    ]
+    places = [h / n for h in homes for n in ("", "annotations", "metadata")]
+    files = [p for f in places + [data] * benchmark.at_top for p in entries(f)]
     found, missing = {}, []
     for role, (names, origin) in benchmark.files.items():
         if path := find_file(names, files):
             found[role] = path
-        elif role != "test_iid" and not (
+        elif role not in benchmark.optional and not (
             role.startswith("durations")  # which JSON Lines files have already
             and any(path.suffix == ".jsonl" for path in found.values())
         ):
             missing.append(f"{names[0]} ({origin})")
-    sources = [source for home in homes for source in feature_sources(home)]
-    if not (sources or features_path(features, sources)):
+    sources = benchmark_sources(benchmark)
+    if not (
+        sources or any(map(exists, filter(None, parts_of(features or ""))))
+    ):
         missing.append(f"features ({benchmark.features})")
     if missing:
         own = [home for home in homes if split_files(home, "train")]
@@ -250,7 +211,13 @@ def open_benchmark(
     store = choose_features(sources, features, KINDS)
     splits = read_splits(found, store, fps or benchmark.fps)
     glove = find_glove(*homes, data)
-    dataset = Dataset(splits, store, glove, benchmark=benchmark)
+    dataset = Dataset(
+        splits,
+        store,
+        glove,
+        benchmark=benchmark,
+        sentence_folders=sentence_folders(sources, store),
+    )
     used = ", ".join(map(str, found.values()))
     dataset.findings.add(
         "read", f"data set: the benchmark {name}, from {used}"
@@ -322,4 +289,5 @@ def open_dataset(
         if name == "shapes":
             return open_shapes(features, fps)
         opened = open_benchmark(name, features, fps)
-    return replace(opened, in_seconds=fps == 1)
+    as_read = [r for records in opened.splits.values() for r in records]
+    return replace(opened, in_seconds=fps == 1, as_read=as_read)

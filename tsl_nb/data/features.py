@@ -260,19 +260,41 @@ def refuse_other_extractor(
     found: dict[str, Any], expected: dict[str, Any], place: str, whose: str
 ) -> None:
     """Stop if two descriptions of an extractor contradict each other."""
+    if "parts" in found.keys() & expected.keys():
+        refuse_other_parts(found["parts"], expected["parts"], place, whose)
+        return
     # A model that has a fingerprint may be moved, and is still the same.
     identity = (
         "fingerprint"
         if "fingerprint" in found.keys() & expected.keys()
         else "name"
     )
+    labels = {"name", "folder", "preprocessing"}
     a, b = (d.get("preprocessing", {}) | d for d in (found, expected))
-    for key in [identity, *sorted(a.keys() - {"name", "preprocessing"})]:
+    for key in [identity, *sorted(a.keys() - labels)]:
         if key in a and key in b and a[key] != b[key]:
             raise InputError(
                 f"{place}: is of another extractor: its {key} is {a[key]!r}, "
                 f"but {whose} with {b[key]!r}"
             )
+
+
+def refuse_other_parts(
+    found: Any, expected: Any, place: str, whose: str
+) -> None:
+    """Stop unless joined features have the same parts, in the same order."""
+    moved = any(
+        a["width"] != b["width"]
+        or a.get("folder") in {e["folder"] for e in expected} - {b["folder"]}
+        for a, b in zip(found, expected)
+    )
+    if moved or len(found) != len(expected):
+        each = (f"{e['folder']} ({e['width']} wide)" for e in expected)
+        raise InputError(
+            f"{place}: {whose} with {' + '.join(each)}, in that order"
+        )
+    for a, b in zip(found, expected):
+        refuse_other_extractor(a, b, place, whose)
 
 
 class FolderStore(Store):

@@ -9,6 +9,7 @@ import hashlib
 from dataclasses import replace
 
 from tsl_nb.base.errors import InputError
+from tsl_nb.data.annotations import RowNumber
 from tsl_nb.data.checks import hold_out
 from tsl_nb.data.datasets import Dataset
 
@@ -31,7 +32,8 @@ def in_fold(dataset: Dataset, fold: int, folds: int) -> Dataset:
         )
     held = set(keys[fold::folds])
     # Two files may each have numbered their sentences from 0.
-    pooled = [replace(r, qid=qid) for qid, r in enumerate(pooled)]
+    if len({str(r.qid) for r in pooled}) < len(pooled):
+        pooled = [replace(r, qid=RowNumber(n)) for n, r in enumerate(pooled)]
     train, val = hold_out([r for r in pooled if r.key not in held])
     test = [r for r in pooled if r.key in held]
     dataset.findings.add(

@@ -24,6 +24,7 @@ from PIL.Image import Image
 from torch import Tensor
 
 from tsl_nb.base.errors import InputError
+from tsl_nb.data.labels import Record
 from tsl_nb.data.phrasing import Phrasing, phrasing_of
 from tsl_nb.data.places import is_place, recall, remember
 from tsl_nb.data.precision import fastest_dtype, for_images
@@ -269,6 +270,25 @@ class FrozenText:
     max_words: int | None = None
     memory: dict[str, Array] = field(default_factory=dict)
     phrasing: Phrasing | None = None  # by default, the encoder's own
+
+    @property
+    def label(self) -> str:
+        return self.towers.label
+
+    @property
+    def identity(self) -> dict[str, Any]:
+        return self.towers.identity
+
+    @property
+    def stamp(self) -> str:
+        return self.towers.stamp
+
+    @property
+    def shared_width(self) -> int | None:
+        return self.towers.shared_width
+
+    def check_record(self, record: Record) -> None:
+        self.check(record.sentence, record.place)
 
     def check(self, sentence: str, place: str) -> None:
         """Refuse a sentence that is empty, too long, or in a script it cannot read."""

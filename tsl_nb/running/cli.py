@@ -103,7 +103,7 @@ def predict(
     run: Path,
     annotations: Path,
     *,
-    features: Path,
+    features: str,
     fps: float | None = None,
     device: str = "auto",
     text_encoder: str | None = None,
@@ -117,25 +117,24 @@ def predict(
     annotations
         Sentences with their videos and durations. Labels are not needed.
     features
-        A folder of feature files, or one HDF5 file.
+        A folder of feature files, or one HDF5 file; a+b joins two.
     fps
         The annotations count frames, at this rate.
     device
         auto, cpu, cuda or mps.
     text_encoder
-        Where the run's pretrained text encoder now is, if it has moved.
+        Where the run's pretrained text encoder now is, if it has moved; or
+        the folder of sentence files, for a run that was trained on such.
     """
     from tsl_nb.data.annotations import read_annotations
-    from tsl_nb.data.features import KINDS, open_store
     from tsl_nb.data.records import Findings
     from tsl_nb.data.workspace import say
     from tsl_nb.runs.localizer import Localizer
-    from tsl_nb.runs.streaming import predict_lines
+    from tsl_nb.runs.streaming import open_features, predict_lines
 
     records, findings = read_annotations(annotations, fps), Findings()
     localizer = Localizer.load(run, device, text_encoder)
-    kind = localizer.run.extractor.get("name")
-    store = open_store(features, kind if kind in KINDS else "")
+    store = open_features(localizer.run, features)
     lines = predict_lines(localizer, records, store, findings)
     say(*findings.lines())
     sys.stdout.writelines(lines)
@@ -164,6 +163,7 @@ def score(
         Print the scores as one JSON object.
     rule
         A hit is IoU above the threshold, at or above it, or that on whole clips.
+        mAP always follows QVHighlights' own rule.
     clips
         How many clips a video has under the rule "clips".
     no_clip
@@ -187,7 +187,7 @@ def score(
     if not given:
         raise InputError(f"{predictions}: holds no predictions")
     answers = pair(given, records, annotations, findings)
-    marks, marked = evaluate(records, answers, rule, clips)
+    marks, marked = evaluate(records, answers, rule, clips, with_map=True)
     if not marked:
         raise InputError(
             f"{annotations}: has no start and end times to score against"
@@ -213,7 +213,11 @@ def score(
 
 @app.command
 def check(
-    dataset: str, *, features: str | None = None, fps: float | None = None
+    dataset: str,
+    *,
+    features: str | None = None,
+    fps: float | None = None,
+    text_encoder: str = "auto",
 ) -> None:
     """Say what was read, repaired, dropped and missing. Fails if training would stop.
 
@@ -222,22 +226,20 @@ def check(
     dataset
         A name or a folder.
     features
-        Which features: part of their name, or a path.
+        Which features: part of their name, or a path; a+b joins two.
     fps
         The annotations count frames, at this rate.
+    text_encoder
+        Which folder of sentence files, or none.
     """
     from tsl_nb.data.checks import check_features, check_splits, videos_of
     from tsl_nb.data.datasets import open_dataset
-    from tsl_nb.data.glove import choose_words
+    from tsl_nb.data.sentence_checks import check_text
     from tsl_nb.data.survey import survey
 
     data = check_splits(open_dataset(dataset, features, fps))
     check_features(data, survey(data.store, list(videos_of(data))))
-    if "fingerprint" in data.store.extractor:
-        name = data.store.extractor["name"]
-        data.findings.add("read", f"words: the frozen encoder {name}")
-    else:
-        choose_words(data.splits, data.glove, data.findings)
+    check_text(data, text_encoder)
     print(*data.findings.lines(most=4), sep="\n")
     if data.findings.lines("error"):
         raise InputError(f"{dataset}: training would stop at the errors above")

@@ -21,6 +21,9 @@ from tsl_nb.data.datasets import Dataset
 from tsl_nb.data.features import Store, file_stamp
 from tsl_nb.data.files import read_json, write_json
 from tsl_nb.data.folds import in_fold
+from tsl_nb.data.joined import kinds_of
+from tsl_nb.data.sentence_checks import load_files
+from tsl_nb.data.sentences import SentenceFiles
 from tsl_nb.data.syntax import LOADED, PLUMBING, Library, code_digest
 from tsl_nb.data.workspace import progress
 from tsl_nb.runs.folders import open_run, read_description
@@ -70,7 +73,7 @@ def features_hash(store: Store, keys: list[str]) -> str:
             total.update(features.data)
         return total.hexdigest()
 
-    stamp = digest(store.stamp(keys), code_digest(type(store)))
+    stamp = digest(store.stamp(keys), code_digest(*kinds_of(store)))
     return remembered((store.identity, store.extractor, keys), stamp, read_all)
 
 
@@ -127,7 +130,9 @@ class Identifier:
             dataset = in_fold(dataset, asked.fold, asked.folds)
         config, _, text = settle(settings, dataset)
         glove = None if text else glove_of(dataset, config)
-        words = text.towers.stamp if text else glove and file_hash(glove)
+        if isinstance(text, SentenceFiles):
+            load_files(text, dataset)
+        words = text.stamp if text else glove and file_hash(glove)
         data, code = digest(content, words), code_stamp(config, self.library)
         final = sorted(config.model_dump(exclude={*PLACES, "seed"}).items())
         name = f"{config.model}-{digest(final, data, code)[:12]}"

@@ -8,7 +8,7 @@ is the chance that an answer is right if it does.
 import math
 import numbers
 import re
-from collections.abc import Sequence
+from collections.abc import Mapping
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
@@ -18,6 +18,7 @@ import torch
 
 from tsl_nb.base.devices import pick_device
 from tsl_nb.base.errors import InputError
+from tsl_nb.data.corpus import Text
 from tsl_nb.data.features import (
     as_features,
     extractor_of,
@@ -28,9 +29,11 @@ from tsl_nb.data.impossible import (
     refuse_impossible_duration,
     refuse_impossible_features,
 )
+from tsl_nb.data.joined import describe_part, side_by_side
 from tsl_nb.data.places import is_place
-from tsl_nb.data.towers import FrozenText, stored_text
-from tsl_nb.data.words import UNKNOWN, Vocabulary, tokenize
+from tsl_nb.data.sentences import SENTENCE_SUFFIXES, SentenceFiles
+from tsl_nb.data.towers import FrozenText, TokenVectors, stored_text
+from tsl_nb.data.words import UNKNOWN, tokenize
 from tsl_nb.encoders.video import Normaliser
 from tsl_nb.runs.folders import Run, open_run
 from tsl_nb.task.batches import Examples
@@ -67,11 +70,18 @@ def rate_of(run: Run) -> float | None:
 
 def open_text(
     run: Run, device: torch.device, moved_to: str | Path | None
-) -> Vocabulary | FrozenText:
+) -> Text:
     """What turns sentences into the model's input."""
     if not run.text_encoder:
         return run.vocabulary
     name = str(run.text_encoder.get("name"))
+    if run.text_encoder.get("files"):
+        return SentenceFiles(
+            Path(moved_to or name).expanduser(),
+            run.config.max_words,
+            bool(run.text_encoder.get("pooled")),
+            run.inputs.word_width,
+        )
     if not moved_to and is_place(name) and not Path(name).is_dir():
         raise InputError(
             f"{run.folder}: its text encoder is not at {name}. Say where it "
@@ -94,6 +104,7 @@ class Localizer:
         self.run = run
         self.model = run.load_model().to(device)
         self.text = open_text(run, device, text_encoder)
+        self.is_text_named = bool(text_encoder)
         self.rate = rate_of(run)
 
     @classmethod
@@ -109,14 +120,16 @@ class Localizer:
     def locate(
         self,
         features: Any,
-        sentences: str | Sequence[str],
+        sentences: Any,
         duration: float,
         top_k: int = 5,
     ) -> list[list[Moment]]:
         """For each sentence, its `top_k` best moments in one video.
 
         `features` is a (time, width) array or tensor, or the path of a file.
-        Its rows must cover the video's `duration`, in seconds, evenly.
+        Its rows must cover the video's `duration`, in seconds, evenly. A list
+        of these is joined along the width. If the run was trained on sentence
+        files, a sentence is such a file, or its (token, width) array.
         """
         if not (
             isinstance(duration, numbers.Real) and 0 < duration < math.inf
@@ -125,26 +138,60 @@ class Localizer:
                 f"duration must be seconds above 0, not {duration!r}"
             )
         check_top_k(top_k)
-        if isinstance(features, str | Path):
-            place = str(features)
-            self.check_extractor(extractor_of(Path(features).parent), place)
-            features = read_feature_file(Path(features))
-        else:
-            place = "features"
-            features = as_features(features, place)
+        features, place = self.read_features(features)
         self.check_features(features, place)
         refuse_impossible_duration(len(features), duration, place, self.rate)
-        asked = [sentences] if isinstance(sentences, str) else list(sentences)
-        for number, sentence in enumerate(asked, start=1):
-            self.check_sentence(sentence, f"sentence {number}")
+        words = self.read_sentences(sentences)
         examples = Examples(
             self.clips_of(features, float(duration)),
-            np.zeros(len(asked), int),
-            self.text.encode(asked),
+            np.zeros(len(words), int),
+            words,
             original=lambda _: features,
         )
-        durations = np.full(len(asked), float(duration))
+        durations = np.full(len(words), float(duration))
         return predict(self.model, self.run.config, examples, durations, top_k)
+
+    def read_features(self, given: Any) -> tuple[Array, str]:
+        """One video's features, and what messages call them."""
+        if not (isinstance(given, list | tuple) and given):
+            given = [given]
+        parts, places, described = [], [], []
+        for number, part in enumerate(given, start=1):
+            if isinstance(part, str | Path):
+                folder, place = Path(part).absolute().parent, str(part)
+                extractor = extractor_of(Path(part).parent)
+                features = read_feature_file(Path(part))
+            else:
+                place = "features" + f", part {number}" * (len(given) > 1)
+                folder, extractor, features = (
+                    None,
+                    {},
+                    as_features(part, place),
+                )
+            if len(given) == 1:
+                self.check_extractor(extractor, place)
+                return features, place
+            parts.append(features)
+            places.append(place)
+            described.append(
+                describe_part(features.shape[1], folder, extractor)
+            )
+        self.check_extractor({"parts": described}, " + ".join(places))
+        return side_by_side(parts, places), " + ".join(places)
+
+    def read_sentences(self, given: Any) -> Any:
+        """One sentence or several, as the model takes them."""
+        text = self.text
+        is_one = isinstance(given, str | Path | Mapping) or (
+            isinstance(text, SentenceFiles) and getattr(given, "ndim", 3) < 3
+        )
+        asked = [given] if is_one else list(given)
+        places = [f"sentence {n}" for n in range(1, len(asked) + 1)]
+        for sentence, place in zip(asked, places):
+            self.check_sentence(sentence, place)
+        if isinstance(text, SentenceFiles):
+            return TokenVectors([text.read(*x) for x in zip(asked, places)])
+        return text.encode(asked)
 
     def clips_of(self, features: Array, duration: float) -> Array:
         """Features as the model's windows of clips."""
@@ -153,6 +200,17 @@ class Localizer:
 
     def check_sentence(self, sentence: str, place: str) -> None:
         """Stop if the model would see no word that it knows, and merely guess."""
+        if isinstance(self.text, SentenceFiles):
+            if isinstance(sentence, str) and not sentence.lower().endswith(
+                SENTENCE_SUFFIXES
+            ):
+                raise InputError(
+                    f"{place}: {self.run.folder} was trained on sentence files, "
+                    f"and cannot read a new sentence such as {sentence!r:.40}. "
+                    "Give its features, as a file or an array; or train with "
+                    "text_encoder none, or a model's name"
+                )
+            return
         if isinstance(self.text, FrozenText):
             self.text.check(sentence, place)
             return
@@ -173,9 +231,11 @@ class Localizer:
         width = self.run.inputs.feature_width
         swapped = "Time and width seem swapped: save it as (time, width)"
         if features.shape[1] != width:
+            parts = [p["folder"] for p in self.run.extractor.get("parts", ())]
             raise InputError(
                 f"{place}: {features.shape[1]} wide, but {self.run.folder} was "
                 f"trained on features {width} wide"
+                + f", joined from {'+'.join(parts)}" * bool(parts)
                 + (f". {swapped}" if len(features) == width else "")
             )
         refuse_impossible_features(features, place)

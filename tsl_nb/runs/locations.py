@@ -9,6 +9,7 @@ from typing import Any
 
 from tsl_nb.data.benchmarks import built_in
 from tsl_nb.data.features import KINDS
+from tsl_nb.data.joined import parts_of
 from tsl_nb.data.model_names import for_file, from_file
 from tsl_nb.data.places import is_place, located, portable, recall, remember
 from tsl_nb.runs.settings import NAMES_OR_PATHS
@@ -26,21 +27,32 @@ def is_path(setting: str, value: str) -> bool:
     return not is_keyword and (is_place(value) or Path(value).exists())
 
 
+def each_place(setting: str, value: str) -> list[str]:
+    """The names or paths in a value: `features` may join several."""
+    return parts_of(value) if setting == "features" else [value]
+
+
 def settings_for_file(settings: Values, folder: Path) -> Values:
     """The settings, as a file in `folder` holds them."""
     return settings | {
-        name: portable(value, folder)
+        name: "+".join(
+            portable(part, folder) if is_path(name, part) else part
+            for part in each_place(name, value)
+        )
         for name in NAMES_OR_PATHS
-        if (value := settings[name]) and is_path(name, value)
+        if (value := settings[name])
     }
 
 
 def settings_from_file(settings: Values, folder: Path) -> Values:
     """The inverse of `settings_for_file`."""
     return settings | {
-        name: str(located(value, folder))
+        name: "+".join(
+            str(located(part, folder)) if is_place(part) else part
+            for part in (value.split("+") if name == "features" else [value])
+        )
         for name in NAMES_OR_PATHS
-        if (value := settings[name]) and is_place(value)
+        if (value := settings[name])
     }
 
 

@@ -25,14 +25,15 @@ from tsl_nb.data.corpus import Corpus
 from tsl_nb.data.datasets import Dataset, open_dataset
 from tsl_nb.data.folds import in_fold
 from tsl_nb.data.glove import choose_words
-from tsl_nb.data.labels import Record, keep_label
-from tsl_nb.data.towers import FrozenText, open_towers
+from tsl_nb.data.labels import Record, has_several, keep_label
 from tsl_nb.data.words import Vocabulary
 from tsl_nb.encoders.interface import Inputs, Model
 from tsl_nb.encoders.sentence import WordVectors
 from tsl_nb.encoders.video import Normaliser
 from tsl_nb.runs.settings import configure
+from tsl_nb.runs.texts import Encoder, choose_encoder, load_text, share_a_space
 from tsl_nb.task.batches import Examples
+from tsl_nb.task.metrics import AP_ANSWERS
 from tsl_nb.task.spans import Array
 from tsl_nb.training.recipes import DataSize, Values
 from tsl_nb.training.register import Config, build_model, label_of
@@ -59,45 +60,16 @@ def percentile(values: Iterable[float], percent: float) -> float:
     return float(np.percentile(list(values) or [0], percent))
 
 
-def share_a_space(
-    dataset: Dataset, records: list[Record], text: FrozenText
-) -> bool:
-    """Whether a cosine between a clip and a sentence means anything.
-
-    Features from `tsl extract` name their model. Of others we know only the width,
-    which proves nothing. So up to 64 training sentences must also vary as their
-    videos do, channel by channel, unless they are too few to tell.
-    """
-    if fingerprint := dataset.store.extractor.get("fingerprint"):
-        return bool(text.towers.fingerprint == fingerprint)
-    said, width, means = {}, text.towers.shared_width, []
-    for r in sorted({r.key: r for r in records}.values(), key=lambda r: r.key):
-        with suppress(InputError):  # the checks report it, with all the others
-            text.check(r.sentence, r.place)
-            features = dataset.store.read(r.key)
-            if features.shape[1] != width:
-                return False
-            said[r.key] = r.sentence
-            means.append(features.mean(axis=0))
-        if len(said) == 64:
-            break
-    if len(said) < 20:
-        return bool(said)
-    text.memory.update(text.compute(said.values()))
-    words = np.array([text.memory[s][0, :width] for s in said.values()], "f4")
-    joint = (means - np.mean(means, axis=0)).T @ (words - words.mean(axis=0))
-    # In another space, feature k would go with any channel as well as with k.
-    return bool(joint.trace() > 3 * joint.std() * len(joint) ** 0.5)
-
-
 def measure(
-    dataset: Dataset, records: list[Record], text: FrozenText | None = None
+    dataset: Dataset, records: list[Record], text: Encoder | None = None
 ) -> DataSize:
     """The size of a training split; its features' from up to 50 videos.
 
     `records` have only the model's kind of label, so that a one-frame recipe
-    cannot depend on a span.
+    cannot depend on a span. A sentence counts once for each of its spans, as it
+    does in an epoch.
     """
+    each = [r for r in records for _ in r.spans or [None]]
     seconds = {r.key: r.duration or 0 for r in records}
     extractor = dataset.store.extractor
     keys, shapes = sorted(seconds), {}
@@ -108,12 +80,12 @@ def measure(
     row = [seconds[key] / shape[0] for key, shape in shapes.items()]
     moments = [end - start for r in records for start, end in r.spans]
     fingerprint = extractor.get("fingerprint")
-    counts = Counter(r.key for r in records)
+    counts = Counter(r.key for r in each)
     return DataSize(
         typical=statistics.geometric_mean(
-            1 / (counts[r.key] + 0.5) for r in records
+            1 / (counts[r.key] + 0.5) for r in each
         ),
-        sentences=len(records),
+        sentences=len(each),
         rows=statistics.median_low(rows),
         width=statistics.median_low(width),
         seconds=percentile(seconds.values(), 50),
@@ -127,34 +99,6 @@ def measure(
     )
 
 
-def choose_encoder(dataset: Dataset, config: Config) -> FrozenText | None:
-    """The pretrained text encoder that the settings and the features call for.
-
-    Features from `tsl extract` come with a text tower, which is then the default.
-    Otherwise sentences are read with GloVe if there is a file, or learned vectors.
-    """
-    name = config.text_encoder
-    extractor = dataset.store.extractor
-    fingerprint = None
-    if name == "auto":
-        fingerprint = extractor.get("fingerprint")
-        name = (
-            extractor["name"]
-            if fingerprint and config.word_vectors == "auto"
-            else None
-        )
-    elif name and config.word_vectors != "auto":
-        raise InputError(
-            "text_encoder replaces word_vectors: give only one of them"
-        )
-    if name is None:
-        return None
-    return FrozenText(
-        open_towers(name, pick_device(config.device), fingerprint),
-        config.max_words,
-    )
-
-
 def glove_of(dataset: Dataset, config: Config) -> Path | None:
     """The file of word vectors that the settings call for."""
     named = {"auto": dataset.glove, "learned": None}
@@ -164,7 +108,7 @@ def glove_of(dataset: Dataset, config: Config) -> Path | None:
 
 
 def load_corpus(
-    dataset: Dataset, config: Config, text: FrozenText | None = None
+    dataset: Dataset, config: Config, text: Encoder | None = None
 ) -> tuple[Corpus, Array | None]:
     """Checked clips and a way to read sentences; and word vectors, if any."""
     durations, windowing = videos_of(dataset), config.windowing
@@ -180,18 +124,7 @@ def load_corpus(
             "read", f"long videos, in windows of {config.window} s", key
         )
     if text is not None:
-        places = {
-            r.sentence: r.place
-            for name, split in dataset.splits.items()
-            for r in split
-            if config.epochs or name != "train"
-        }
-        for sentence, place in places.items():
-            text.check(sentence, place)
-        text.memory.update(text.compute(places))
-        dataset.findings.add(
-            "read", f"words: the frozen encoder {text.towers.label}"
-        )
+        load_text(dataset, config, text)
         keys = {row: key for key, row in rows.items()}
         return Corpus(
             clips,
@@ -214,7 +147,7 @@ def load_corpus(
 
 def inputs_of(corpus: Corpus, vectors: Array | None) -> Inputs:
     """The sizes that a model for this corpus must have."""
-    if isinstance(corpus.text, FrozenText):
+    if not isinstance(corpus.text, Vocabulary):
         some = next(iter(corpus.text.memory.values()))
         return Inputs(corpus.clips.shape[2], 0, some.shape[1])
     word_width = None if vectors is None else vectors.shape[1]
@@ -267,14 +200,14 @@ def note_recipe(dataset: Dataset, config: Config) -> None:
 
 def settle(
     settings: Values, dataset: Dataset
-) -> tuple[Config, list[Record], FrozenText | None]:
+) -> tuple[Config, list[Record], Encoder | None]:
     """The final config, the training records and the text encoder. It is cheap."""
     config = configure(settings)
-    taught, text = (
-        labelled(dataset, "train", config),
-        choose_encoder(dataset, config),
-    )
+    taught = labelled(dataset, "train", config)
+    text = choose_encoder(dataset, config, taught)
     size = measure(dataset, taught, text)
+    if has_several(dataset.as_read):
+        settings = {"top_k": AP_ANSWERS} | settings
     config = configure(settings, size)
     if (
         config.trust < 1 or getattr(config, "paired", False)
@@ -284,7 +217,7 @@ def settle(
             f"{config.dataset}: {who if config.trust < 1 else 'paired'} needs "
             "sentences in the features' own space. Name the features' "
             "image-text model with text_encoder, or use tsl extract"
-            + (f". {text.towers.label} does not fit them" if text else "")
+            + (f". {text.label} does not fit them" if text else "")
         )
     return config, taught, text
 
@@ -313,7 +246,7 @@ class Job:
     val: list[Record]
     inputs: Inputs
     model: Model
-    text: FrozenText | None
+    text: Encoder | None
     stamp: str  # of sentences, labels, clips and words; not of files' names
 
 
@@ -337,7 +270,7 @@ def prepare(settings: Values) -> Job:
     stamp = digest(
         splits_stamp(dataset),
         corpus.checksum,
-        text.towers.stamp if text else words,
+        text.stamp if text else words,
         None if vectors is None else zlib.crc32(vectors.data),
     )
     return Job(

@@ -14,14 +14,34 @@ import numpy as np
 import torch
 
 from tsl_nb.data.corpus import Corpus
-from tsl_nb.data.labels import Record, Windows, frame_gain, keep_label
+from tsl_nb.data.labels import (
+    Record,
+    Windows,
+    frame_gain,
+    has_several,
+    keep_label,
+)
 from tsl_nb.data.words import tokenize
 from tsl_nb.encoders.interface import Model
+from tsl_nb.runs.mistakes import mistakes, shares
 from tsl_nb.runs.predictions import evaluate
 from tsl_nb.runs.team import divide
 from tsl_nb.task.belief import fit_calibration, reliability
-from tsl_nb.task.blind import SentenceGuesser, constant_windows
-from tsl_nb.task.metrics import intervals, is_hit, summarise
+from tsl_nb.task.blind import (
+    WINDOWS,
+    SentenceGuesser,
+    constant_windows,
+    window_overlaps,
+)
+from tsl_nb.task.metrics import (
+    AP_ANSWERS,
+    AP_THRESHOLDS,
+    MEASURES,
+    PRECISIONS,
+    intervals,
+    is_hit,
+    summarise,
+)
 from tsl_nb.task.spans import Array, iou, to_seconds
 from tsl_nb.training.predictor import Moment, predict
 from tsl_nb.training.register import Config, label_of
@@ -32,7 +52,7 @@ def answer(
     config: Config,
     corpus: Corpus,
     records: list[Record],
-    top_k: int = 5,
+    top_k: int | None = None,
 ) -> list[list[Moment]]:
     """A model's answers; none for a record whose video has no features."""
     known = [r for r in records if r.key in corpus.rows]
@@ -40,18 +60,20 @@ def answer(
     def ask(some: list[Record]) -> list[list[Moment]]:
         durations = np.array([r.duration for r in some], dtype=float)
         asked = corpus.questions(some)
-        return predict(model, config, asked, durations, top_k)
+        return predict(model, config, asked, durations, top_k or config.top_k)
 
     found = iter(divide(ask, known))
     return [next(found) if r.key in corpus.rows else [] for r in records]
 
 
 def scores_of(
-    records: Sequence[Record], answers: Sequence[Windows]
+    records: Sequence[Record],
+    answers: Sequence[Windows],
+    with_map: bool = False,
 ) -> dict[str, float]:
     """The usual scores if there are spans; else what frames allow."""
     if any(r.spans for r in records):
-        return summarise(evaluate(records, answers)[0])
+        return summarise(evaluate(records, answers, with_map=with_map)[0])
     has_frames = any(r.frame is not None for r in records)
     return {"frame gain": frame_gain(records, answers)} if has_frames else {}
 
@@ -85,7 +107,8 @@ def calibrate(
     """Make a model's scores probabilities. First answers count as much as all others."""
     model.calibration.copy_(torch.tensor([1.0, 0]))
     places, chances, right = outcomes(val, answer(model, config, corpus, val))
-    fit = fit_calibration(chances, right, np.where(places, 0.25, 1))
+    weights = np.where(places, 1 / (config.top_k - 1), 1)
+    fit = fit_calibration(chances, right, weights)
     model.calibration.copy_(torch.tensor(fit))
 
 
@@ -106,28 +129,53 @@ def calibration_of(
     return {"calibration": reliability(scores, right) | extra}
 
 
+def covering_windows(train: list[Record]) -> Array:
+    """Ten constant windows for mAP. Each reaches the most thresholds not yet reached."""
+    spans = [np.divide(s, r.duration or 1) for r in train for s in r.spans]
+    weights = np.array(
+        [1 / len(r.spans) for r in train for _ in r.spans], "f4"
+    )
+    overlap = window_overlaps(np.array(spans))
+    gains = sum((overlap >= t).view(np.int8) for t in AP_THRESHOLDS.tolist())
+    chosen = []
+    for _ in range(AP_ANSWERS):
+        chosen.append((weights @ gains).argmax())
+        gains = np.maximum(gains - np.take(gains, chosen[-1:], axis=1), 0)
+    return WINDOWS[chosen]
+
+
 def blind_scores(
-    train: list[Record], records: list[Record]
+    train: list[Record], records: list[Record], with_map: bool = False
 ) -> dict[str, dict[str, float]]:
-    """The scores of the two blind baselines; nothing without training spans."""
-    known = [(r, span) for r in train for span in r.spans]
-    if not known:
+    """The scores of the two blind baselines; nothing without training spans.
+
+    Of a sentence's spans they learn the longest, which a guess is likeliest to
+    hit. Otherwise a few sentences with many brief spans would outweigh the rest.
+    """
+    if not (known := [r for r in train if r.spans]):
         return {}
-    spans = np.array([np.divide(span, r.duration or 1) for r, span in known])
+    longest = [max(r.spans, key=lambda s: s[1] - s[0]) for r in known]
+    spans = np.divide(longest, [[r.duration or 1] for r in known])
     duration = np.array([r.duration or 0 for r in records])[:, None, None]
 
-    def scores(shares: Array) -> dict[str, float]:
-        return scores_of(records, to_seconds(shares, duration, 1).tolist())
+    def scores(windows: Array, with_map: bool = False) -> dict[str, float]:
+        answers = to_seconds(windows, duration, 1).tolist()
+        return scores_of(records, answers, with_map)
 
-    guesser = SentenceGuesser([tokenize(r.sentence) for r, _ in known], spans)
-    five, safest = guesser.guess([tokenize(r.sentence) for r in records])
-    return {
-        "constant window": {
-            measure: scores(windows)[measure]
-            for measure, windows in constant_windows(spans).items()
-        },
-        "sentence only": scores(five) | {"mIoU": scores(safest)["mIoU"]},
+    constant = {
+        measure: scores(windows)[measure]
+        for measure, windows in constant_windows(spans).items()
     }
+    guesser = SentenceGuesser([tokenize(r.sentence) for r in known], spans)
+    ranked, safest = guesser.guess([tokenize(r.sentence) for r in records])
+    if with_map:
+        ten = covering_windows(known)
+        covered = scores(ten, with_map)
+        constant |= {measure: covered[measure] for measure in PRECISIONS}
+        # The guesser gives five answers, and mAP counts ten.
+        ranked = np.hstack([ranked, np.tile(ten, (len(records), 1, 1))])
+    worded = scores(ranked, with_map) | {"mIoU": scores(safest)["mIoU"]}
+    return {"constant window": constant, "sentence only": worded}
 
 
 class ShuffledClips:
@@ -184,9 +232,11 @@ def judge(
     """A run's metrics, and its three best and three worst answers.
 
     Intervals, controls and examples are for test, or for val if test has no spans.
+    If any sentence has several true spans, all scores include mAP.
     """
+    with_map = any(map(has_several, splits.values()))
     metrics: dict[str, Any] = {
-        s: scores_of(splits[s], answers[s]) for s in answers
+        s: scores_of(splits[s], answers[s], with_map) for s in answers
     }
     split = next(
         (s for s in ("test", "val") if "mIoU" in metrics.get(s, {})), None
@@ -194,15 +244,15 @@ def judge(
     if split is None:
         return metrics, []
     records = splits[split]
-    marks, marked = evaluate(records, answers[split])
+    marks, marked = evaluate(records, answers[split], with_map=with_map)
     shuffled = answer(model, config, shuffled_clips(corpus), records)
-    baselines = blind_scores(splits["train"], records)
+    baselines = blind_scores(splits["train"], records, with_map)
     kinds = np.array([r.kind for r in marked])
     metrics |= {
         "detailed": split,
         "interval": intervals(marks, [r.key for r in marked]),
         "baselines": baselines
-        | {"shuffled clips": scores_of(records, shuffled)},
+        | {"shuffled clips": scores_of(records, shuffled, with_map)},
         "kinds": {
             str(k): summarise(marks[kinds == k]) for k in np.unique(kinds) if k
         },
@@ -210,4 +260,5 @@ def judge(
     if model.believes and label_of(config) != "video":
         metrics |= calibration_of(config, records, answers[split])
     found = [a for r, a in zip(records, answers[split]) if r.spans]
-    return metrics, extremes(marked, found, marks[:, -1])
+    metrics["errors"] = shares(mistakes(marked, found))
+    return metrics, extremes(marked, found, marks[:, MEASURES.index("mIoU")])

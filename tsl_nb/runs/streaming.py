@@ -9,17 +9,24 @@ its turn waits on disk.
 import tempfile
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import batched
+from pathlib import Path
 
 import numpy as np
 
 from tsl_nb.base.errors import InputError
-from tsl_nb.data.features import Store
+from tsl_nb.data.corpus import encoded
+from tsl_nb.data.features import KINDS, Store, open_store
 from tsl_nb.data.impossible import refuse_impossible_duration
+from tsl_nb.data.joined import JoinedStore, parts_of
 from tsl_nb.data.labels import Record
 from tsl_nb.data.records import Findings
+from tsl_nb.data.sentence_checks import refuse_strangers
+from tsl_nb.data.sentences import SentenceFiles
+from tsl_nb.data.sources import choose_features, sentences_beside, sets_in
 from tsl_nb.data.workspace import progress
+from tsl_nb.runs.folders import Run
 from tsl_nb.runs.localizer import Localizer
 from tsl_nb.runs.predictions import prediction_line
 from tsl_nb.task.batches import Examples
@@ -40,7 +47,45 @@ class Questions:
     rows: list[int]
 
 
+def open_features(run: Run, where: str | Path) -> Store:
+    """The store at a path, or at `a+b`. Of a folder of sets, those that `run` used."""
+    kind = run.extractor.get("name")
+    kind = kind if kind in KINDS else ""
+    paths = [Path(part).expanduser() for part in parts_of(str(where))]
+    if len(paths) > 1:
+        return JoinedStore([open_store(path) for path in paths])
+    if not (sets := sets_in(paths[0])):
+        return open_store(paths[0], kind)
+    used = "+".join(part["folder"] for part in run.extractor.get("parts", ()))
+    return choose_features(
+        sets, used or kind or Path(run.config.features or "").name
+    )
+
+
+def check_sentence_files(
+    localizer: Localizer,
+    records: list[Record],
+    store: Store,
+    findings: Findings,
+) -> None:
+    """Find the files of a run that was trained on such, and check each one.
+
+    Those beside the features go with them, and so come before the run's own.
+    """
+    if not isinstance(files := localizer.text, SentenceFiles):
+        return
+    beside = sentences_beside(store, files.folder.name)
+    beside = [p for p in beside if p.name == files.folder.name] or beside
+    if len(beside) == 1 and not localizer.is_text_named:
+        files = localizer.text = replace(files, folder=beside[0])
+    findings.add("read", f"sentences: the files in {files.folder}")
+    asked = [r for r in records if r.key in store]
+    refuse_strangers(files, asked, localizer.run.folder, findings)
+
+
 def is_understood(localizer: Localizer, record: Record) -> bool:
+    if isinstance(localizer.text, SentenceFiles):
+        return True
     try:
         localizer.check_sentence(record.sentence, record.place)
     except InputError:
@@ -126,7 +171,7 @@ def answer_group(
     store: Store,
     group: list[Questions],
 ) -> Iterable[tuple[int, list[Moment]]]:
-    """Each row of a group, with its five best moments."""
+    """Each row of a group, with its best moments."""
     # Training scores videos in this order, and a batch's order decides the
     # last digit.
     group = sorted(group, key=lambda video: video.key)
@@ -138,12 +183,13 @@ def answer_group(
     examples = Examples(
         np.concatenate(clips),
         first.repeat(counts),
-        localizer.text.encode([records[row].sentence for row in rows]),
+        encoded(localizer.text, [records[row] for row in rows]),
         original=lambda window: store.read(key_at[window]),
     )
     durations = np.repeat([video.duration for video in group], counts)
     config = localizer.run.config
-    return zip(rows, predict(localizer.model, config, examples, durations))
+    found = predict(localizer.model, config, examples, durations, config.top_k)
+    return zip(rows, found)
 
 
 def in_order(lines: Iterable[tuple[int, str]], count: int) -> Iterator[str]:
@@ -172,6 +218,7 @@ def predict_lines(
     """Check everything now; then give a line of predictions for each record."""
     localizer.check_extractor(store.extractor, store.source)
     videos = questions_of(localizer, records, store, findings)
+    check_sentence_files(localizer, records, store, findings)
     check_videos(localizer, records, store, videos)
 
     def numbered_lines() -> Iterator[tuple[int, str]]:

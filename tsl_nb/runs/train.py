@@ -20,6 +20,8 @@ from tsl_nb.base.errors import InputError
 from tsl_nb.data.checks import training_rate
 from tsl_nb.data.files import write_json, write_text
 from tsl_nb.data.places import without_places
+from tsl_nb.data.sentence_checks import save_pairs
+from tsl_nb.data.sentences import SentenceFiles
 from tsl_nb.data.words import Vocabulary
 from tsl_nb.data.workspace import rank, say
 from tsl_nb.encoders.interface import Model
@@ -166,7 +168,7 @@ def describe_job(job: Job, folder: Path) -> Run:
         job.inputs,
         text if isinstance(text, Vocabulary) else Vocabulary([]),
         job.dataset.store.extractor,
-        job.text.towers.identity if job.text else {},
+        job.text.identity if job.text else {},
         {"data": job.stamp, "code": code_stamp(job.config)},
         training_rate(job.dataset),
     )
@@ -178,6 +180,8 @@ def carry_out(work: Work, run: Run, job: Job, device: torch.device) -> None:
         say(f"{run.folder} holds this run, finished")
         return
     job.model.to(device)
+    if isinstance(job.text, SentenceFiles) and not rank():
+        save_pairs(job.text, job.dataset, run.folder)
     if work == "train":
         model, processes = run.config.model, run.config.processes
         where = f"{device} × {processes}" if processes > 1 else device

@@ -14,7 +14,7 @@ from pydantic import ConfigDict, Field, ValidationError, model_validator
 from tsl_nb.base.errors import InputError
 from tsl_nb.data.files import read_text
 from tsl_nb.encoders.interface import Settings
-from tsl_nb.task.metrics import MEASURES
+from tsl_nb.task.metrics import MEASURES, PRECISIONS
 
 SPEED, WEIGHTS = "sentences a second", "million weights"
 
@@ -57,7 +57,7 @@ class Table(Settings):
     def _names_exist(self) -> Self:
         names = [row.name for row in self.rows]
         trained = [row.name for row in self.trained]
-        known = [*MEASURES, SPEED, WEIGHTS]
+        known = [*MEASURES, *PRECISIONS, SPEED, WEIGHTS]
         for name in names:
             if names.count(name) > 1:
                 raise ValueError(f"two rows are called {name!r}")
