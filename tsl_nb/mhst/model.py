@@ -51,6 +51,7 @@ from tsl_nb.mhst.ranking import (
 from .readers import Reader, Readers, frame_belief
 from .tree import Tree, fade, grow, replay
 from ..task.batches import Batch
+from ..task.spans import length
 
 # %% ../../nbs/4_further/25_mhst.ipynb #0778f654
 SHARPNESS = 10  # logits for an excess mass of 1
@@ -83,6 +84,11 @@ class MhstSettings(ModelSettings, TreeSettings):
     )
     rivals: bool = Field(
         True, description="Eq. 7 also sees hypotheses that miss the frame"
+    )
+    length_cost: float = Field(
+        0,
+        ge=0,
+        description="an answer's confidence loses this times its share of the video",
     )
     margin: float = Field(0.4, ge=0, description="β, of Eq. 9")
     objective: Literal["published", "frame", "both"] = Field(
@@ -380,8 +386,10 @@ class MHST(Model):
             mass = belief.softmax(dim=1).masked_fill(~found.real, -1)
             return Ranked.believed(found.spans, mass, presence)
         if s.score_by == "confidence":
+            share = length(found.spans) / found.logits.shape[1]
+            logits = found.confidence - s.length_cost * share
             # Near 1, only float64 tells them apart, and not every GPU has it.
-            scores = found.confidence.cpu().double().sigmoid()
+            scores = logits.cpu().double().sigmoid()
         else:
             scores = excess_mass(found.logits, found.spans)
         spans = found.spans.to(scores.device, plain.dtype)

@@ -286,6 +286,8 @@ def recipe(
     values = paper_recipe(model, benchmark) | time_scale(data)
     if size != "paper":
         values |= sized | little_data(model, data, clips or sized["clips"])
+    if size == "small":
+        values["length_cost"] = 2
     if data.seconds:  # the papers see every video of their benchmarks whole
         values["window_above"] = 2 * data.longest
     return values
