@@ -50,6 +50,13 @@ def test_the_setting_picks_the_parts_and_their_order(root):
             widths(wrong)
 
 
+def test_sets_of_any_name_can_be_named(root):
+    (root / "features").mkdir()
+    (root / "clip").rename(root / "features/rgb")
+    (root / "slowfast").rename(root / "features/flow")
+    assert open_dataset(root, "rgb+flow").store.widths == [8, 5]
+
+
 def test_a_path_may_hold_a_plus(tmp_path):
     (folder := tmp_path / "c++, old" / "a").mkdir(parents=True)
     assert parts_of(f"{folder}+b") == [str(folder), "b"]

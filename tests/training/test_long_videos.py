@@ -66,7 +66,8 @@ def test_long_extracted_videos_train_in_windows(tmp_path):
     scores = tsl(
         "score", tmp_path / "p.jsonl", tmp_path / "data/test.csv", "--json"
     )
-    assert json.loads(scores) == pytest.approx(run.metrics["test"], abs=0.01)
+    scores = {name: json.loads(scores)[name] for name in run.metrics["test"]}
+    assert scores == pytest.approx(run.metrics["test"], abs=0.01)
 
 
 def test_short_moments_are_learned_from_long_videos(tmp_path):

@@ -27,7 +27,8 @@ OF_SENTENCES = {"text", "txt", "query", "queries", "sentence", "sentences"}
 def entries(folder: Path) -> list[Path]:
     """What a folder holds, in order; nothing if there is no such folder."""
     found = folder.iterdir() if folder.is_dir() else ()
-    return sorted(p for p in found if not p.name.startswith((".", "_", "~$")))
+    shown = (p for p in found if not p.name.startswith((".", "_", "~$")))
+    return sorted(shown, key=str)
 
 
 def is_store(path: Path) -> bool:
@@ -114,7 +115,6 @@ def matches(sources: list[Path], wish: str) -> list[Path]:
         [p for p in sources if wish == p.name.lower()]
         or [p for p in videos if wish == short_name(p)]
         or [p for p in videos if mentions(p.name, wish)]
-        or [p for s in videos for p in entries(s) if wish == p.name.lower()]
     )
 
 
@@ -134,6 +134,9 @@ def choose_one(
         store = open_store(sources[0], kind)
         if store.extractor.get("name") == kind:
             return store
+    inner = [p / choice for p in sources if choice and (p / choice).is_dir()]
+    if len(inner) == 1:  # such as features/flow, beside features/rgb
+        return open_store(inner[0])
     pair = [p for name in USUAL_PAIR for p in sources if short_name(p) == name]
     if not choice and tuple(map(short_name, pair)) == USUAL_PAIR:
         return JoinedStore([open_store(path) for path in pair])
