@@ -96,7 +96,7 @@ def test_parameter_cell_is_tagged_and_lists_every_setting():
     ]
     listed = re.findall(r"^(\w+) =", "".join(cell["source"]), re.MULTILINE)
     settings = {n for kind, _ in MODELS.values() for n in kind.model_fields}
-    assert set(listed) == settings | {"run_dir"}
+    assert set(listed) == settings | {"run_dir", "module"}
 
 
 @pytest.mark.slow

@@ -11,6 +11,7 @@ if TYPE_CHECKING:
     from tsl_nb.analysis.failing import failures as failures
     from tsl_nb.base.errors import InputError as InputError
     from tsl_nb.runs.localizer import Localizer as Localizer
+    from tsl_nb.runs.modules import register as register
     from tsl_nb.runs.train import train as train
     from tsl_nb.training.predictor import Moment as Moment
     from tsl_nb.videos.extraction import extract as extract
@@ -24,6 +25,7 @@ _HOMES = {
     "extract": "videos.extraction",
     "locate": "videos.search",
     "Labeller": "videos.labeller",
+    "register": "runs.modules",
     "train": "runs.train",
     "compare": "analysis.comparing",
     "failures": "analysis.failing",

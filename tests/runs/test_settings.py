@@ -4,7 +4,8 @@ import pytest
 
 from tsl_nb import InputError
 from tsl_nb.runs.migrations import migrate
-from tsl_nb.runs.settings import configure, validate
+from tsl_nb.runs.settings import configure
+from tsl_nb.runs.validation import validate
 
 
 def test_text_becomes_what_it_means():

@@ -29,7 +29,12 @@ app = App(
 
 
 @app.command
-def train(*, run_dir: Path | None = None, **settings: str) -> None:
+def train(
+    *,
+    run_dir: Path | None = None,
+    module: list[str] | None = None,
+    **settings: str,
+) -> None:
     """Train a model, and print its scores.
 
     Parameters
@@ -37,17 +42,20 @@ def train(*, run_dir: Path | None = None, **settings: str) -> None:
     run_dir
         A new folder, or that of an interrupted run to go on with.
         Default: a new one under runs/.
+    module
+        A .py file, or an importable module, that registers a model of your own.
     settings
         Any setting, as --name VALUE. The usual ones are
         --model apgn|mhst|scdm|cmin|lgi|drn|2d-tan|wstan,
         --dataset NAME_OR_FOLDER, --preset compact|paper,
-        --size lab|small|paper, --seed N and --epochs N. "tsl settings" lists all.
+        --size lab|small|paper, --seed N, --epochs N and
+        --start-from RUN. "tsl settings" lists all.
     """
     from tsl_nb.data.workspace import rank
     from tsl_nb.runs import train
 
     given = {name.replace("-", "_"): value for name, value in settings.items()}
-    run = train.train(run_dir, **given)
+    run = train.train(run_dir, module=module, **given)
     if not rank():
         from tsl_nb.running.report import summary
 
@@ -55,14 +63,31 @@ def train(*, run_dir: Path | None = None, **settings: str) -> None:
 
 
 @app.command
-def settings(model: str = "apgn", *, preset: str = "compact") -> None:
+def settings(
+    model: str | None = None,
+    *,
+    preset: str = "compact",
+    module: list[str] | None = None,
+) -> None:
     """List a model's settings, with a preset's values.
 
     In the compact preset, clips, epochs and the dropouts follow the data.
+
+    Parameters
+    ----------
+    model
+        Default: apgn, or the module's own.
+    preset
+        compact or paper.
+    module
+        A .py file, or an importable module, that registers a model of your own.
     """
     from tsl_nb.running.config import describe
+    from tsl_nb.runs.modules import load_modules, main_model
     from tsl_nb.runs.settings import configure
 
+    own = load_modules(module)
+    model = model or (main_model(own) if own else "apgn")
     print(describe(configure({"model": model, "preset": preset})))
 
 
@@ -72,6 +97,7 @@ def table(
     *,
     run_dir: Path | None = None,
     dry_run: bool = False,
+    module: list[str] | None = None,
     **settings: str,
 ) -> None:
     """Train a table's rows, and show them beside the published figures.
@@ -86,6 +112,9 @@ def table(
     dry_run
         Only list the runs, name the missing files, and estimate the hours,
         memory and disk.
+    module
+        A .py file, or an importable module, that registers a row's model.
+        It may be given several times.
     settings
         --seeds N, --folds N to cross-validate, --jobs N, --cluster slurm,
         --slurm "partition=gpu", and any setting of tsl train.
@@ -93,7 +122,7 @@ def table(
     from tsl_nb.tables.run import run_table, stop_on_failures, table_text
 
     given = {name.replace("-", "_"): value for name, value in settings.items()}
-    outcome = run_table(name, run_dir, dry_run=dry_run, **given)
+    outcome = run_table(name, run_dir, dry_run=dry_run, module=module, **given)
     print(table_text(outcome))
     stop_on_failures(outcome)
 
@@ -107,6 +136,7 @@ def predict(
     fps: float | None = None,
     device: str = "auto",
     text_encoder: str | None = None,
+    module: list[str] | None = None,
 ) -> None:
     """Write a trained model's answers to standard output, as JSON Lines.
 
@@ -125,6 +155,8 @@ def predict(
     text_encoder
         Where the run's pretrained text encoder now is, if it has moved; or
         the folder of sentence files, for a run that was trained on such.
+    module
+        The .py file or the importable module of a model of your own.
     """
     from tsl_nb.data.annotations import read_annotations
     from tsl_nb.data.records import Findings
@@ -133,7 +165,7 @@ def predict(
     from tsl_nb.runs.streaming import open_features, predict_lines
 
     records, findings = read_annotations(annotations, fps), Findings()
-    localizer = Localizer.load(run, device, text_encoder)
+    localizer = Localizer.load(run, device, text_encoder, module)
     store = open_features(localizer.run, features)
     lines = predict_lines(localizer, records, store, findings)
     say(*findings.lines())

@@ -6,7 +6,8 @@ from itertools import dropwhile, takewhile
 from tsl_nb.data.benchmarks import built_in
 from tsl_nb.data.places import shown
 from tsl_nb.runs.locations import is_path
-from tsl_nb.runs.settings import NAMES_OR_PATHS, configure
+from tsl_nb.runs.settings import configure
+from tsl_nb.runs.validation import NAMES_OR_PATHS
 from tsl_nb.training.recipes import Values
 from tsl_nb.training.register import MODELS, Config, config_of
 
@@ -52,6 +53,6 @@ def describe(config: Config) -> str:
             place = shown(values[name])
             values[name] = f"./{place}" if built_in(place) else place
     return "\n".join(
-        f"{name:<18} {values[name]!s:<10} {field.description}"
+        f"{name:<18} {values[name]!s:<10} {field.description or ''}"
         for name, field in type(config).model_fields.items()
     )

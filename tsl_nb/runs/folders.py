@@ -20,6 +20,7 @@ import torch
 from tsl_nb.base.errors import InputError
 from tsl_nb.data.files import opened, read_json, read_json_lines, write_json
 from tsl_nb.data.words import Vocabulary
+from tsl_nb.data.workspace import say
 from tsl_nb.encoders.interface import Inputs, Model
 from tsl_nb.runs.locations import (
     model_for_file,
@@ -28,8 +29,9 @@ from tsl_nb.runs.locations import (
     settings_from_file,
 )
 from tsl_nb.runs.migrations import migrate
-from tsl_nb.runs.settings import validate
+from tsl_nb.runs.modules import BUILT_IN, source_of
 from tsl_nb.runs.tensors import State, checksum, read_tensors, write_tensors
+from tsl_nb.runs.validation import NAME_THE_MODULE, validate
 from tsl_nb.training.recipes import Values
 from tsl_nb.training.register import MODELS, Config, build_model
 
@@ -87,15 +89,17 @@ class Run:
     vocabulary: Vocabulary
     extractor: dict[str, Any]
     text_encoder: dict[str, Any]  # its name and fingerprint, or nothing
-    stamps: dict[str, str] = field(default_factory=dict)  # of data and code
+    stamps: dict[str, str] = field(
+        default_factory=dict
+    )  # of data, code, module
     rate: float | None = None  # rows a second in the training features
 
     def save_description(self) -> None:
         """Write what the run is: `config.json` and the vocabulary."""
-        folder = self.folder
+        folder, settings = self.folder, self.config.model_dump(mode="json")
         description = {
             "format": FORMAT,
-            "settings": settings_for_file(self.config.model_dump(), folder),
+            "settings": settings_for_file(settings, folder),
             "inputs": asdict(self.inputs),
             "rows_per_second": self.rate,
             "extractor": model_for_file(self.extractor, folder),
@@ -133,6 +137,8 @@ class Run:
     def load_model(self) -> Model:
         """The saved model, on the CPU and in evaluation mode."""
         state = self.read_weights()
+        if self.config.model not in BUILT_IN:
+            return self.load_own_model(state)
         try:
             # Shapes only: no memory, and no random draws.
             with torch.device("meta"):
@@ -142,6 +148,26 @@ class Run:
             raise InputError(
                 f"{self.folder / WEIGHTS}: does not fit {CONFIG}"
             ) from None
+        return model.eval()
+
+    def load_own_model(self, state: State) -> Model:
+        """A user's model may hold tensors that are not saved, so it is built whole."""
+        name, source = self.config.model, source_of(self.config.model)
+        with torch.random.fork_rng([]):
+            torch.default_generator.manual_seed(self.config.seed)
+            model = build_model(self.config, self.inputs)
+        try:
+            model.load_state_dict(state)
+        except RuntimeError as error:
+            raise InputError(
+                f"{self.folder / WEIGHTS}: does not fit {name} as it is now "
+                f"written ({' '.join(str(error).split()[5:]):.200})"
+            ) from None
+        if source and self.stamps.get("module", source.stamp) != source.stamp:
+            say(
+                f"warning  {source.home.address} has been edited since "
+                f"{self.folder} was trained, and may answer otherwise"
+            )
         return model.eval()
 
     @property
@@ -236,6 +262,11 @@ def read_settings(folder: Path) -> Values:
 def read_description(folder: Path) -> Run:
     """What `config.json` says: a run without its vocabulary."""
     with description(folder) as saved:
+        if (model := saved["settings"]["model"]) not in MODELS:
+            raise InputError(
+                f"its model {model!r:.70} is not built in, and opening a run "
+                f"runs no code. Name the model's module: {NAME_THE_MODULE}"
+            )
         rate = saved.get("rows_per_second")
         return Run(
             folder,

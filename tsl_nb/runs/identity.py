@@ -36,6 +36,7 @@ from tsl_nb.runs.preparing import (
 from tsl_nb.runs.resuming import PLACES
 from tsl_nb.runs.settings import configure
 from tsl_nb.runs.stamps import code_stamp
+from tsl_nb.runs.starting import stamp_of_start
 from tsl_nb.training.recipes import Values
 
 
@@ -133,7 +134,8 @@ class Identifier:
         if isinstance(text, SentenceFiles):
             load_files(text, dataset)
         words = text.stamp if text else glove and file_hash(glove)
-        data, code = digest(content, words), code_stamp(config, self.library)
+        data = digest(content, words, *stamp_of_start(config))
+        code = code_stamp(config, self.library)
         final = sorted(config.model_dump(exclude={*PLACES, "seed"}).items())
         name = f"{config.model}-{digest(final, data, code)[:12]}"
         return Identity(name, code, data, splits)

@@ -36,6 +36,7 @@ from tsl_nb.data.towers import FrozenText, TokenVectors, stored_text
 from tsl_nb.data.words import UNKNOWN, tokenize
 from tsl_nb.encoders.video import Normaliser
 from tsl_nb.runs.folders import Run, open_run
+from tsl_nb.runs.modules import Modules, load_modules
 from tsl_nb.task.batches import Examples
 from tsl_nb.task.spans import Array
 from tsl_nb.training.predictor import Moment, predict
@@ -113,8 +114,13 @@ class Localizer:
         run_dir: str | Path,
         device: str = "auto",
         text_encoder: str | Path | None = None,
+        module: Modules = None,
     ) -> Localizer:
-        """Open a run folder. `text_encoder` says where its own has moved to."""
+        """Open a run folder. `text_encoder` says where its own has moved to.
+
+        `module` names the module of a model of your own, which a run never does.
+        """
+        load_modules(module)
         return cls(open_run(run_dir), pick_device(device), text_encoder)
 
     def locate(

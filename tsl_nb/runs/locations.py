@@ -12,7 +12,7 @@ from tsl_nb.data.features import KINDS
 from tsl_nb.data.joined import parts_of
 from tsl_nb.data.model_names import for_file, from_file
 from tsl_nb.data.places import is_place, located, portable, recall, remember
-from tsl_nb.runs.settings import NAMES_OR_PATHS
+from tsl_nb.runs.validation import NAMES_OR_PATHS
 from tsl_nb.training.recipes import Values
 
 
@@ -23,6 +23,7 @@ def is_path(setting: str, value: str) -> bool:
         "features": value.lower() in KINDS,
         "word_vectors": value in ("auto", "learned"),
         "text_encoder": value == "auto",
+        "start_from": False,
     }[setting]
     return not is_keyword and (is_place(value) or Path(value).exists())
 
@@ -52,7 +53,7 @@ def settings_from_file(settings: Values, folder: Path) -> Values:
             for part in (value.split("+") if name == "features" else [value])
         )
         for name in NAMES_OR_PATHS
-        if (value := settings[name])
+        if (value := settings.get(name))
     }
 
 

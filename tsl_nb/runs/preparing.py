@@ -31,6 +31,7 @@ from tsl_nb.encoders.interface import Inputs, Model
 from tsl_nb.encoders.sentence import WordVectors
 from tsl_nb.encoders.video import Normaliser
 from tsl_nb.runs.settings import configure
+from tsl_nb.runs.starting import Start, stamp_of_start
 from tsl_nb.runs.texts import Encoder, choose_encoder, load_text, share_a_space
 from tsl_nb.task.batches import Examples
 from tsl_nb.task.metrics import AP_ANSWERS
@@ -248,6 +249,7 @@ class Job:
     model: Model
     text: Encoder | None
     stamp: str  # of sentences, labels, clips and words; not of files' names
+    start: Start | None = None
 
 
 def prepare(settings: Values) -> Job:
@@ -261,18 +263,33 @@ def prepare(settings: Values) -> Job:
     val = labelled(dataset, "val", config)
     taught = taught if config.epochs else taught[:1]  # none need be encoded
     corpus, vectors = load_corpus(dataset, config, text)
+    if start := Start.of(config):
+        start.check(dataset, inputs_of(corpus, vectors), text)
+        corpus, vectors = start.words(dataset, corpus, vectors)
     note_recipe(dataset, config)
     inputs, lessons = inputs_of(corpus, vectors), corpus.lessons(taught)
     model = new_model(
         config, inputs, corpus.clips, np.unique(lessons.video), vectors
     )
+    if start:
+        start.hand_over(model, config, dataset, corpus)
     words = corpus.text.words if isinstance(corpus.text, Vocabulary) else []
     stamp = digest(
         splits_stamp(dataset),
         corpus.checksum,
         text.stamp if text else words,
         None if vectors is None else zlib.crc32(vectors.data),
+        *stamp_of_start(config),
     )
     return Job(
-        config, dataset, corpus, lessons, val, inputs, model, text, stamp
+        config,
+        dataset,
+        corpus,
+        lessons,
+        val,
+        inputs,
+        model,
+        text,
+        stamp,
+        start,
     )

@@ -31,8 +31,8 @@ from tsl_nb.runs.folders import (
     Run,
     read_description,
 )
-from tsl_nb.runs.settings import NAMES_OR_PATHS
 from tsl_nb.runs.tensors import State, checksum, read_tensors, write_tensors
+from tsl_nb.runs.validation import NAMES_OR_PATHS
 from tsl_nb.training.register import Config
 
 LOCK = ".lock"
@@ -50,8 +50,10 @@ def in_use(folder: Path, why: str) -> InputError:
     )
 
 
-def check_folder(folder: Path) -> None:
-    """Stop unless `folder` is absent, empty, or holds a run."""
+def check_folder(folder: Path, start: str | None = None) -> None:
+    """Stop unless `folder` is absent, empty, or holds a run other than `start`."""
+    if start and folder.resolve() == Path(start).expanduser().resolve():
+        raise in_use(folder, "is the run to start from")
     if (folder / CONFIG).is_file():
         read_description(folder)
     elif folder.exists() and not (
@@ -111,7 +113,10 @@ def refuse_another_run(old: Run, run: Run) -> None:
             why = f"holds a run with {name} {theirs[name]}, not {ours[name]}"
             raise in_use(run.folder, why)
     if old.stamps["data"] != run.stamps["data"]:
-        raise in_use(run.folder, "holds a run on other data")
+        start = " or from another start" * any(
+            r.config.start_from is not None for r in (old, run)
+        )
+        raise in_use(run.folder, f"holds a run on other data{start}")
 
 
 def work_left(run: Run, same_code: bool) -> Work:
@@ -164,7 +169,10 @@ def describe_again(run: Run) -> None:
 
     It keeps the stamp of the code that began the run.
     """
-    replace(run, stamps=read_description(run.folder).stamps).save_description()
+    stamps = read_description(run.folder).stamps
+    # The weights have been scored by the module as it is now.
+    module = {k: v for k, v in run.stamps.items() if k == "module"}
+    replace(run, stamps=stamps | module).save_description()
 
 
 def save_checkpoint(run: Run, state: State, history: History) -> None:

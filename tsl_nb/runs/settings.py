@@ -1,26 +1,27 @@
 """From a few named values to a complete, checked config.
 
 The notebook, the command line and Python all pass through `configure`, so all
-three accept the same names and refuse the same mistakes. A misspelt name that
-is ignored costs a whole run and may never be noticed, so everything is checked
-before any data are read, and each message gives the choices.
+three accept the same names and refuse the same mistakes.
 """
 
-import difflib
-from collections.abc import Collection
-from pathlib import PurePath
+from pathlib import Path, PurePath
 from typing import Any
-
-from pydantic import ValidationError
 
 from tsl_nb.base.errors import InputError
 from tsl_nb.data.benchmarks import built_in
 from tsl_nb.data.workspace import workspace
+from tsl_nb.encoders.interface import ModelSettings
 from tsl_nb.mhst.by_hand import TreeSettings
+from tsl_nb.runs.folders import Run, read_description
+from tsl_nb.runs.modules import family_of, module_for_others, own_defaults
+from tsl_nb.runs.validation import (
+    NAMES_OR_PATHS,
+    choice,
+    known_model,
+    validate,
+)
 from tsl_nb.training.recipes import DataSize, Values, recipe
-from tsl_nb.training.register import MODELS, Config
-
-NAMES_OR_PATHS = ("dataset", "features", "word_vectors", "text_encoder")
+from tsl_nb.training.register import MODELS, Config, RunSettings
 
 # Parts that `compact` leaves out come back for whoever sets them up, or the
 # setting would do nothing.
@@ -36,43 +37,6 @@ PARTS: list[tuple[dict[str, Values], set[str]]] = [
     ),
     ({"apgn": {"paired": False}}, {"belief", "contrast"}),
 ]
-
-
-def choice(name: str, value: Any, choices: Collection[str]) -> str:
-    """`value`, if it is one of the `choices`."""
-    if not isinstance(value, str) or value not in choices:
-        raise InputError(
-            f"{name} {value!r} is not one of {', '.join(choices)}"
-        )
-    return value
-
-
-def validate(values: Values) -> Config:
-    """The config with exactly these values."""
-    kind = MODELS[choice("model", values.get("model"), MODELS)][0]
-    names = sorted(kind.model_fields)
-    for name, value in values.items():
-        if name not in names:
-            near = difflib.get_close_matches(name, [*names, "run_dir"], n=1)
-            hint = f"Did you mean {near[0]}? " if near else ""
-            raise InputError(
-                f"{values['model']} has no setting {name!r}. {hint}"
-                f"Its settings are {', '.join(names)}"
-            )
-        is_switch = kind.model_fields[name].annotation is bool
-        if isinstance(value, bool) and not is_switch:
-            raise InputError(f"{name} needs a value, not {value}")
-    try:
-        return kind(**values)
-    except ValidationError as error:
-        raise InputError(complaint(error)) from None
-
-
-def complaint(error: ValidationError) -> str:
-    """The first problem, with the setting's name and value."""
-    problem = error.errors()[0]
-    place = [f"{name} {problem['input']!r}: " for name in problem["loc"][:1]]
-    return "".join(place) + problem["msg"].removeprefix("Value error, ")
 
 
 def as_meant(name: str, value: Any) -> Any:
@@ -104,20 +68,75 @@ def benchmark_of(given: Values) -> str | None:
     return named if named in ("charades", "tacos") else "activitynet"
 
 
+def first_run(given: Values) -> Run | None:
+    """The run that `start_from` names, if any."""
+    if not isinstance(folder := given.get("start_from"), str):
+        return None
+    run = read_description(Path(folder).expanduser())
+    if not run.config.epochs:
+        raise InputError(f"{folder}: was never trained, and has no weights")
+    return run
+
+
+def modules_of(config: Config) -> tuple[str, ...]:
+    """The user's modules that another process must load to train a run."""
+    first = first_run({"start_from": config.start_from})
+    models = [config.model, *([first.config.model] if first else [])]
+    return tuple(dict.fromkeys(filter(None, map(module_for_others, models))))
+
+
+def network_of(first: Run, model: str) -> Values:
+    """The settings that give a model the network of a first run.
+
+    How it trains follows the new data, as do MHST's priors. A value that only
+    follows from others, as a loss's weight does, goes on following them.
+    """
+    values, fields = first.config.model_dump(), type(first.config).model_fields
+    is_kin = family_of(model) == family_of(first.config.model)
+    names = set(fields if is_kin else ModelSettings.model_fields) & set(fields)
+    names -= {*RunSettings.model_fields, "typical", "spread"}
+    kept = {
+        name: values[name]
+        for name in {*names, "max_words"}
+        if not fields[name].default_factory
+        or values[name]
+        != fields[name].get_default(
+            call_default_factory=True, validated_data=values
+        )
+    }
+    if first.text_encoder:  # a folder of sentences' files is the new data's
+        is_files = first.text_encoder.get("files")
+        name = "auto" if is_files else first.text_encoder.get("name")
+        return kept | {"text_encoder": name}
+    words = first.config.word_vectors
+    if not Path(words).is_file():
+        words = "auto" if first.inputs.word_width else "learned"
+    return kept | {"text_encoder": None, "word_vectors": words}
+
+
 def configure(given: Values, data: DataSize | None = None) -> Config:
     """The config that the `given` settings ask for, on data of this size.
 
     Each layer overrides the last: the classes' defaults, the preset and size,
-    the workspace, and what the user named.
+    the workspace, the run to start from, and what the user named. A default
+    that a user's own class states is not overridden by a preset.
     """
     home = workspace()
+    given = {name: as_meant(name, value) for name, value in given.items()}
+    if first := first_run(given):
+        names = {"model", "preset"}
+        if given.get("preset", first.config.preset) == first.config.preset:
+            names |= {"size", "benchmark"}
+        given = first.config.model_dump(include=names) | given
     given = {
         "model": "apgn",
         "dataset": home.dataset,
         "device": home.device,
         "preset": home.preset,
-    } | {name: as_meant(name, value) for name, value in given.items()}
-    model = choice("model", given["model"], MODELS)
+    } | given
+    model = known_model(given["model"])
+    family, known = family_of(model), MODELS[model][0].model_fields
+    network = network_of(first, model) if first else {}
     preset = choice("preset", given["preset"], ("compact", "paper"))
     size = given.setdefault("size", "paper" if preset == "paper" else "small")
     choice("size", size, ("lab", "small", "paper"))
@@ -125,14 +144,18 @@ def configure(given: Values, data: DataSize | None = None) -> Config:
 
     def with_recipe(clips: int | None) -> Config:
         values = recipe(
-            model, preset, size, benchmark or "", data or DataSize(), clips
+            family, preset, size, benchmark or "", data or DataSize(), clips
         )
+        for name in own_defaults(model):
+            values.pop(name, None)
+        if first and "trust" in values:  # it has learnt from more than this
+            values["trust"] = max(values["trust"], first.config.trust)
+        values |= network
         if "window" in given:  # it then applies to every longer video
             values.pop("window_above", None)
         for part, settings in PARTS:
             if preset == "compact" and given.keys() & settings:
-                values |= part.get(model, {})
-        known = MODELS[model][0].model_fields
+                values |= part.get(family, {})
         return validate({k: values[k] for k in values if k in known} | given)
 
     config = with_recipe(None)
@@ -140,4 +163,5 @@ def configure(given: Values, data: DataSize | None = None) -> Config:
         for name in given.keys() & {"alignment_weight", "boundary_weight"}:
             if getattr(config, name):
                 raise InputError(f"{name} needs second_stage true")
-    return with_recipe(config.clips) if "clips" in given else config
+    is_set = "clips" in {*given, *network, *own_defaults(model)}
+    return with_recipe(config.clips) if is_set else config

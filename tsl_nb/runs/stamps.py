@@ -3,15 +3,15 @@
 A run is decided by its final settings, its data and its code. The first two
 are compared by value, so the code that works them out (recipes, readers,
 checks) is no part of the stamp. What remains is the training path and the
-run's own model. `data.syntax` names the library's share of it. A model from a
-notebook has no source file, so its live objects are read instead.
+run's own model. `data.syntax` names the library's share of it. A user's module
+counts whole. A model from a notebook has no source file, so its live objects
+are read instead.
 """
 
 import dis
 import inspect
 import re
 import sys
-import sysconfig
 from collections.abc import Iterator, Mapping
 from pathlib import Path
 from types import CodeType, FunctionType, ModuleType
@@ -23,6 +23,8 @@ from pydantic import BaseModel
 
 from tsl_nb.data.cache import digest
 from tsl_nb.data.syntax import LOADED, PACKAGE, PLUMBING, Definition, Library
+from tsl_nb.runs.modules import source_of
+from tsl_nb.runs.sources import is_installed
 from tsl_nb.training.register import MODELS, Config
 
 TRAIN = Definition("tsl_nb.runs.train", "train")
@@ -31,20 +33,24 @@ NOT_TRAINING = PLUMBING | {
     "MODELS",  # every model; the run's own is added by name
     "measure",  # these give the final settings
     "tsl_nb.runs.settings",
+    "tsl_nb.runs.validation",
+    "tsl_nb.runs.modules",
     "tsl_nb.training.recipes",
     "checked_dataset",  # these give the data, or refuse it
+    "tsl_nb.data.annotations",
     "check_features",
+    "tsl_nb.runs.leaks",
     "note_recipe",
     "tsl_nb.runs.discretion",  # these word errors, and name paths
     "tsl_nb.runs.locations",
     "tsl_nb.runs.migrations",
     "tsl_nb.runs.stamps",
+    "tsl_nb.runs.seen",  # these only note what happens
+    "tsl_nb.runs.watching",
 }
 
 # It uses MHST's tree, but has a say in a run's answers only if `trust` < 1.
 UNTRAINED_SEARCH = "ask_both"
-
-INSTALLED = [sysconfig.get_path(n) for n in ("stdlib", "purelib", "platlib")]
 
 
 def instructions(code: CodeType) -> list[Any]:
@@ -88,7 +94,7 @@ class Reader:
         if module.partition(".")[0] in sys.stdlib_module_names:
             return False
         file = getattr(sys.modules.get(module), "__file__", None) or ""
-        return not any(map(Path(file).is_relative_to, INSTALLED))
+        return not is_installed(Path(file))
 
     def describe(self, thing: Any) -> Any:
         """Plain values that are equal for objects that do the same."""
@@ -168,16 +174,35 @@ def members(kind: type) -> dict[str, Any]:
     return dict(sorted(found.items()))
 
 
-def code_stamp(config: Config, library: Library = LOADED) -> str:
-    """A name for the code that decides the weights and scores of a run."""
-    settings, model = MODELS[config.model]
+def definitions(dotted: str, library: Library) -> list[Definition]:
+    """What a user's import takes from the library, less what is not training."""
+    dotted = dotted.removesuffix(".*")
+    if whole := library.module(dotted):
+        meant: list[Any] = [Definition(dotted, n) for n in whole.defines]
+    else:
+        home, _, name = dotted.rpartition(".")
+        meant = list(library.resolve(home, name))
+    found = (each for each in meant if isinstance(each, Definition))
+    return [each for each in found if NOT_TRAINING.isdisjoint(each)]
+
+
+def model_stamp(name: str, library: Library) -> tuple[Any, str]:
+    """Names for a model's own code, and for what it takes from the library."""
+    settings, model = MODELS[name]
+    if source := source_of(name):
+        roots = [d for x in source.borrowed for d in definitions(x, library)]
+        roots += filter(None, map(library.find, model.__mro__))
+        return source.stamp, library.stamp(roots, NOT_TRAINING)
     reader = Reader(library, model.__module__)
     described = reader.describe([settings, model])
+    return described, library.stamp(reader.roots, PLUMBING)
+
+
+def code_stamp(config: Config, library: Library = LOADED) -> str:
+    """A name for the code that decides the weights and scores of a run."""
     stop_at = NOT_TRAINING | (
         {UNTRAINED_SEARCH} if config.trust == 1 else set()
     )
     return digest(
-        described,
-        library.stamp(reader.roots, PLUMBING),
-        library.stamp([TRAIN], stop_at),
+        *model_stamp(config.model, library), library.stamp([TRAIN], stop_at)
     )

@@ -6,8 +6,10 @@ nothing behind. With several processes all of them train and answer, and rank 0
 alone touches the folder.
 """
 
+import json
 import math
 import time
+from collections.abc import Collection
 from contextlib import ExitStack
 from dataclasses import replace
 from pathlib import Path
@@ -33,6 +35,7 @@ from tsl_nb.runs.folders import (
     VAL_PREDICTIONS,
     Run,
 )
+from tsl_nb.runs.modules import Modules, load_modules, main_model, source_of
 from tsl_nb.runs.predictions import prediction_lines
 from tsl_nb.runs.preparing import Job, prepare
 from tsl_nb.runs.resuming import (
@@ -48,29 +51,34 @@ from tsl_nb.runs.resuming import (
     save_checkpoint,
 )
 from tsl_nb.runs.scoring import answer, calibrate, judge, scores_of
-from tsl_nb.runs.settings import configure
+from tsl_nb.runs.seen import Seen, save_seen, sketch
+from tsl_nb.runs.settings import configure, modules_of
 from tsl_nb.runs.stamps import code_stamp
 from tsl_nb.runs.team import follow_first, launched, share, team
+from tsl_nb.runs.watching import Board
 from tsl_nb.training.loop import Diverged, fit
-from tsl_nb.training.register import label_of
+from tsl_nb.training.register import Config, label_of
 
 # Val may use only the kind of label that training has. A model that sees no
 # times has nothing to choose by, and keeps its last epoch.
 CHOOSE_BY = {"span": ["mIoU"], "frame": ["frame gain"], "video": []}
 SMALL_VAL = 100  # sentences
 
+type Scores = dict[str, float]
+
 
 def count_weights(model: Model) -> int:
     return sum(weight.numel() for weight in model.parameters())
 
 
-def val_scores(model: Model, job: Job) -> dict[str, float]:
-    """The scores that choose the epoch."""
+def val_scores(model: Model, job: Job) -> tuple[Scores, Scores]:
+    """The scores that choose the epoch; and the first answers' recalls, to watch."""
     if not (measures := CHOOSE_BY[label_of(job.config)]):
-        return {}
+        return {}, {}
     answers = answer(model, job.config, job.corpus, job.val, top_k=1)
     scores = scores_of(job.val, answers)
-    return {measure: scores[measure] for measure in measures}
+    recall = {k: v for k, v in scores.items() if k.startswith("R@1,")}
+    return {measure: scores[measure] for measure in measures}, recall
 
 
 def score_to_beat(history: History, job: Job) -> float:
@@ -94,6 +102,14 @@ def epoch_line(entry: dict[str, Any], epochs: int) -> str:
     )
 
 
+def note_videos(run: Run, job: Job) -> None:
+    """Keep what a later run needs to know of the videos that this one learns from."""
+    keys = sorted({r.key for r in job.dataset.splits["train"]})
+    sketches = sketch(job.corpus.clips[job.corpus.rows[k]] for k in keys)
+    own = Seen(run.config.clips, run.config.windowing, keys, sketches)
+    save_seen(run.folder, [*(job.start.seen if job.start else []), own])
+
+
 def run_epochs(run: Run, job: Job) -> None:
     """Train from the last checkpoint on, and keep the epoch that does best on val.
 
@@ -104,24 +120,30 @@ def run_epochs(run: Run, job: Job) -> None:
             run.save_weights(job.model)
             write_json(run.folder / HISTORY, [])
         return
+    if not rank():
+        note_videos(run, job)
     state, history = share(({}, []) if rank() else load_checkpoint(run))
     started = time.perf_counter() - (history[-1]["seconds"] if history else 0)
     if history:
         say(f"going on after epoch {len(history)}")
+    board = None if rank() else Board(run.folder, history)
     try:
         for epoch in fit(job.model, job.lessons, run.config, state):
-            val = val_scores(epoch.model, job)
+            val, recall = val_scores(epoch.model, job)
             entry = {
                 "epoch": epoch.number,
                 "losses": epoch.losses,
                 "val": val,
+                "recall": recall,
                 "best": sum(val.values()) >= score_to_beat(history, job),
                 "learning_rate": epoch.learning_rate,
                 "seconds": round(time.perf_counter() - started, 1),
+                "time": round(time.time(), 1),
             }
             history.append(entry)
-            if not rank():
+            if board:
                 save_checkpoint(run, epoch.state, history)
+                board.add(entry)
             say(epoch_line(entry, run.config.epochs))
     except Diverged as error:
         if not (history or rank()):
@@ -161,7 +183,8 @@ def conclude(run: Run, job: Job) -> None:
 
 def describe_job(job: Job, folder: Path) -> Run:
     """The run that a job will be."""
-    text = job.corpus.text
+    text, source = job.corpus.text, source_of(job.config.model)
+    stamps = {"data": job.stamp, "code": code_stamp(job.config)}
     return Run(
         folder,
         job.config,
@@ -169,7 +192,7 @@ def describe_job(job: Job, folder: Path) -> Run:
         text if isinstance(text, Vocabulary) else Vocabulary([]),
         job.dataset.store.extractor,
         job.text.identity if job.text else {},
-        {"data": job.stamp, "code": code_stamp(job.config)},
+        stamps | ({"module": source.stamp} if source else {}),
         training_rate(job.dataset),
     )
 
@@ -194,18 +217,45 @@ def carry_out(work: Work, run: Run, job: Job, device: torch.device) -> None:
     conclude(run, job)
 
 
+def helper_options(config: Config, given: Collection[str]) -> list[str]:
+    """The options of `tsl train` with which another process gets this config."""
+    if config.processes == 1 or launched():
+        return []
+    # From the config, where `Path("shapes")` has become "./shapes".
+    values = config.model_dump(
+        mode="json", include={"model", "dataset", *given}
+    )
+    return [f"--module={module}" for module in modules_of(config)] + [
+        f"--{name}={json.dumps(x) if isinstance(x, list | dict) else x}"
+        for name, x in values.items()
+    ]
+
+
 @discreet()
-def train(run_dir: str | Path | None = None, **settings: Any) -> Run:
-    """Train a model and score it, or go on with it. `tsl settings` lists the `settings`."""
+def train(
+    run_dir: str | Path | None = None,
+    *,
+    module: Modules = None,
+    **settings: Any,
+) -> Run:
+    """Train a model and score it, or go on with it.
+
+    `tsl settings` lists the `settings`. `module` names the file or the
+    importable module that registers a model of your own.
+    """
     follow_first()
+    if (own := load_modules(module)) and "model" not in settings:
+        settings["model"] = main_model(own)
     settings = {"processes": launched() or 1} | settings
-    if launched() not in (0, configure(settings).processes):
+    asked = configure(settings)
+    if launched() not in (0, asked.processes):
         raise InputError(
             f"the launcher started {launched()} processes: leave processes out"
         )
+    options = helper_options(asked, settings)
     folder = None if run_dir is None else Path(str(run_dir)).expanduser()
     if folder and not rank():
-        check_folder(folder)
+        check_folder(folder, asked.start_from)
     job = prepare(settings)
     config = job.config
     device = pick_device(config.device, config.processes)
@@ -215,9 +265,6 @@ def train(run_dir: str | Path | None = None, **settings: Any) -> Run:
         if not rank():
             stack.enter_context(locked(run.folder))
             work = adopt(run)
-        # From the config, where `Path("shapes")` has become "./shapes".
-        given = settings | {"dataset": config.dataset}
-        options = [f"--{name}={value}" for name, value in given.items()]
         stack.enter_context(
             team(config.processes, device, ["train", *options])
         )

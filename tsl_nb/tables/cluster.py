@@ -46,7 +46,7 @@ def submit(
         else:
             executor = submitit.LocalExecutor(logs, max_num_timeout=100)
             executor.update_parameters(timeout_min=24 * 60)
-        submitted = executor.map_array(Runner(grace=150), runs)
+        submitted = executor.map_array(Runner(grace=150, is_job=True), runs)
     except (RuntimeError, ValueError) as error:
         raise InputError(f"cluster {cluster}: {error}") from None
     array = submitted[0].job_id.partition("_")[0]

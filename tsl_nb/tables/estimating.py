@@ -69,7 +69,7 @@ class Load(NamedTuple):
         same = {*PLACES, "seed", "fold", "epochs"} - {"device"}
         values = self.config.model_dump(exclude=same).values()
         return self.shape, *(
-            bool(v) if isinstance(v, float) else v for v in values
+            bool(v) if isinstance(v, float) else repr(v) for v in values
         )
 
     @property

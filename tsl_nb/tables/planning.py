@@ -17,7 +17,8 @@ from tsl_nb.data.places import shown, without_places
 from tsl_nb.data.syntax import Library
 from tsl_nb.runs.identity import Identifier, Identity, is_finished
 from tsl_nb.runs.resuming import CHECKPOINT
-from tsl_nb.runs.settings import choice
+from tsl_nb.runs.settings import modules_of
+from tsl_nb.runs.validation import choice
 from tsl_nb.tables.apgn import APGN_TABLES
 from tsl_nb.tables.mhst import MHST_TABLES
 from tsl_nb.tables.rows import refuse_merged_rows, row_config, row_settings
@@ -55,6 +56,8 @@ class Planned:
     problem: str = ""
     identity: Identity | None = None
     table: str = ""  # its name, if there are several
+    # What registers its model and that of its start, if they are the user's.
+    modules: tuple[str, ...] = ()
 
     def __str__(self) -> str:
         return ", ".join(filter(None, [self.table, self.row, self.turn]))
@@ -109,7 +112,8 @@ def plan(
     refuse_merged_rows(table, given)
     identify, planned = identify or identifier(), []
     for row in table.trained:
-        first = row_config(table, row, given).seed
+        config = row_config(table, row, given)
+        first, modules = config.seed, modules_of(config)
         for settings in folds_of(table, row, given):
             identity, name, problem = None, "", ""
             try:
@@ -121,7 +125,14 @@ def plan(
                 own = settings | {"seed": seed}
                 place = folder / f"{name}-{seed}"
                 planned.append(
-                    Planned(row.name, own, place, problem, identity)
+                    Planned(
+                        row.name,
+                        own,
+                        place,
+                        problem,
+                        identity,
+                        modules=modules,
+                    )
                 )
     return planned
 

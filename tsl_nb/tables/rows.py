@@ -9,6 +9,7 @@ from itertools import combinations
 
 from tsl_nb.base.errors import InputError
 from tsl_nb.data.benchmarks import built_in
+from tsl_nb.runs.modules import family_of
 from tsl_nb.runs.settings import as_meant, configure
 from tsl_nb.tables.table import Row, Table
 from tsl_nb.training.recipes import Values, paper_recipe
@@ -101,7 +102,9 @@ def departures(table: Table, given: Values) -> list[str]:
             continue
         config = row_config(table, row, given)
         if config.preset == "paper":
-            paper = paper_recipe(config.model, config.benchmark or "")
+            paper = paper_recipe(
+                family_of(config.model), config.benchmark or ""
+            )
             if (size := config.batch_size) != paper["batch_size"]:
                 what = f"batches of {size} in place of {paper['batch_size']}"
                 rows.setdefault(what, []).append(row.name)

@@ -17,8 +17,10 @@ from tsl_nb.data.cache import digest
 from tsl_nb.data.places import shown, without_places
 from tsl_nb.data.workspace import say, workspace
 from tsl_nb.encoders.interface import Settings
+from tsl_nb.runs.modules import Modules, load_modules
 from tsl_nb.runs.resuming import PLACES
-from tsl_nb.runs.settings import as_meant, complaint
+from tsl_nb.runs.settings import as_meant
+from tsl_nb.runs.validation import complaint
 from tsl_nb.tables.collecting import collect, folder_name
 from tsl_nb.tables.estimating import estimate
 from tsl_nb.tables.launching import launch
@@ -77,13 +79,19 @@ def stem_of(name: str, given: Values, planned: list[Planned]) -> str:
 
 
 def run_table(
-    table: str | Path, run_dir: str | Path | None = None, **given: Any
+    table: str | Path,
+    run_dir: str | Path | None = None,
+    *,
+    module: Modules = None,
+    **given: Any,
 ) -> Result:
     """Train and score a table's rows; with `dry_run`, list and estimate them.
 
-    A name such as "all" gives an outcome for each of its tables.
+    A name such as "all" gives an outcome for each of its tables. `module`
+    names the files or modules that register the user's own models.
     """
     try:
+        load_modules(module)
         return carry_out(table, run_dir, take_options(given), given)
     except (InputError, OSError) as error:  # a notebook keeps the message
         raise InputError(without_places(str(error))) from None

@@ -21,7 +21,8 @@ from tsl_nb.data.files import read_json, write_json, write_text
 from tsl_nb.data.places import without_places
 from tsl_nb.data.workspace import say
 from tsl_nb.runs.identity import is_described
-from tsl_nb.runs.settings import as_meant
+from tsl_nb.runs.modules import is_edited, load_modules
+from tsl_nb.runs.settings import as_meant, configure
 from tsl_nb.tables.planning import Planned, identifier
 from tsl_nb.training.recipes import Values
 
@@ -32,6 +33,8 @@ def shareable(settings: Values) -> Values:
     """Settings with no absolute path in them, and no user's name."""
 
     def clean(name: str, value: Any) -> Any:
+        if isinstance(value, list):
+            return [clean(name, each) for each in value]
         if not isinstance(value, str | Path):
             return value
         text = str(as_meant(name, value))
@@ -44,10 +47,15 @@ def shareable(settings: Values) -> Values:
 
 def parameters_of(run: Planned) -> Values:
     """A run's parameters. In the notebook, None leaves a setting to its preset."""
-    found = {"run_dir": str(run.folder)}
+    found: Values = {"run_dir": str(run.folder)}
+    if run.modules:
+        found["module"] = list(run.modules)
+        found["model"] = configure(run.settings).model
     for name, value in run.settings.items():
         meant = as_meant(name, value)
         found[name] = "none" if meant is None else meant
+        if isinstance(meant, tuple):  # papermill would write it as text
+            found[name] = list(meant)
     return found
 
 
@@ -105,6 +113,8 @@ def execute(run: Planned, gpus: str | None = None) -> None:
 
 def has_changed(run: Planned) -> bool:
     """Whether the data or the code are no longer those of the folder's name."""
+    if run.modules and is_edited(configure(run.settings).model):
+        return True
     return bool(run.identity) and identifier()(run.settings) != run.identity
 
 
@@ -145,10 +155,19 @@ class Runner:
 
     grace: float = 0  # seconds
     gpus: str | None = None  # the only ones that its runs may see
+    is_job: bool = (
+        False  # it runs in a new process, which knows no user's model
+    )
 
     def __call__(self, run: Planned) -> None:
         from papermill import PapermillExecutionError
 
+        if self.is_job:
+            try:
+                load_modules(run.modules)
+            except InputError as error:
+                note_failure(run, str(error))
+                return
         # Two tables may want the same run. The second waits, and finds it done.
         with locked(run.file(".lock")):
             if run.state != "finished":

@@ -14,9 +14,14 @@ from pydantic import ConfigDict, Field, ValidationError, model_validator
 from tsl_nb.base.errors import InputError
 from tsl_nb.data.files import read_text
 from tsl_nb.encoders.interface import Settings
+from tsl_nb.runs.validation import NAME_THE_MODULE
 from tsl_nb.task.metrics import MEASURES, PRECISIONS
 
 SPEED, WEIGHTS = "sentences a second", "million weights"
+NO_CODE = (
+    "a table is data, and may not name a module. Name it when you run the "
+    f"table: {NAME_THE_MODULE}"
+)
 
 
 class Row(Settings):
@@ -52,6 +57,13 @@ class Table(Settings):
     def trained(self) -> list[Row]:
         """The rows that are not only quoted."""
         return [row for row in self.rows if row.settings is not None]
+
+    @model_validator(mode="after")
+    def _names_no_code(self) -> Self:
+        every = self.settings, *(row.settings for row in self.rows)
+        if any("module" in (settings or ()) for settings in every):
+            raise ValueError(NO_CODE)
+        return self
 
     @model_validator(mode="after")
     def _names_exist(self) -> Self:
@@ -121,6 +133,7 @@ def read_table(path: Path) -> Table:
             str(x + 1) if isinstance(x, int) else x for x in problem["loc"]
         )
         cause = problem["msg"].removeprefix("Value error, ")
+        cause = NO_CODE if "module" in problem["loc"] else cause
         raise InputError(
             f"{', '.join([str(path), *place])}: {cause}"
         ) from None

@@ -19,6 +19,7 @@ from tsl_nb.baselines.span_map import MapConv, cell_spans
 from tsl_nb.baselines.tan import MapSettings
 from tsl_nb.encoders.interface import Inputs
 from tsl_nb.encoders.sentence import WordVectors
+from tsl_nb.runs.modules import BUILT_IN
 from tsl_nb.task.batches import Batch, Examples
 from tsl_nb.training.loop import Stepper
 from tsl_nb.training.predictor import ask_model
@@ -91,7 +92,8 @@ def kept_bytes(stepper: Stepper, batch: Batch) -> int:
 
 
 def weight_bytes(config: Config, inputs: Inputs) -> int:
-    with torch.device("meta"):
+    # A user's model may compute with its tensors as it is built.
+    with torch.device("meta" if config.model in BUILT_IN else "cpu"):
         model = build_model(config, inputs)
     return sum(tensor.nbytes for tensor in model.state_dict().values())
 

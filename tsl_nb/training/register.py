@@ -40,6 +40,9 @@ class RunSettings(TrainingSettings):
         description="whose values preset paper takes: by default a named "
         "benchmark's own, and else activitynet's",
     )
+    start_from: str | None = Field(
+        None, description="a trained run, whose network and weights to take"
+    )
     folds: int | None = Field(
         None,
         ge=2,
