@@ -22,9 +22,9 @@ def note_weights(run, job):
     conclude(run, job)
 
 
-def note_questions(model, config, examples, durations):
+def note_questions(model, config, examples, *rest):
     seen.setdefault("asked", []).append(examples.video.tolist())
-    return predict(model, config, examples, durations)
+    return predict(model, config, examples, *rest)
 
 
 training.conclude, scoring.predict = note_weights, note_questions

@@ -23,7 +23,7 @@ name = "plain"
 published = { "R@1,IoU=0.5" = 12.34 }
 [[rows]]
 name = "the same"
-settings = { seed = 0, graph_layers = 2 }
+settings = { seed = 0, nms = 0.5 }
 [[rows]]
 name = "blind"
 settings = { zero_video = true }

@@ -23,6 +23,7 @@ def long_video(seconds, starts, seed=0):
 @pytest.mark.parametrize("model", ["apgn", "mhst"])
 def test_five_seconds_are_found_in_an_hour(model, dataset, tmp_path):
     given = TINY | {"model": model, "epochs": 60, "clips": 24}
+    given |= {"batch_size": 16}
     localizer = Localizer.load(
         train(tmp_path / "run", dataset=dataset, **given).folder
     )

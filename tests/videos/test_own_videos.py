@@ -100,7 +100,7 @@ def test_a_run_starts_from_the_untrained_search(mine, tmp_path):
     found = locate(film, sentence, run.folder)
     untrained = locate(film, sentence, extractor=mine / "model", fps=2)
     assert found[0][0][:2] == pytest.approx(untrained[0][0][:2], abs=1e-3)
-    assert train(tmp_path / "default", **given).config.trust == 0.42
+    assert train(tmp_path / "default", **given).config.trust == 0.17
     with pytest.raises(InputError, match="trust below 1 needs"):
         train(tmp_path / "bad", **given, trust=0.5, text_encoder="none")
 

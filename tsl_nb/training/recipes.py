@@ -156,8 +156,9 @@ COMPACT: dict[str, Values] = {
         "score_by": "belief",
         "context": True,
         "objective": "frame",
+        "word_attention": False,
     },
-    "apgn": {"belief": True, "second_stage": False},
+    "apgn": {"belief": True, "second_stage": False, "word_attention": False},
 }
 
 # %% ../../nbs/4_further/26_recipes.ipynb #adad1c85
