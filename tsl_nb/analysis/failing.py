@@ -29,9 +29,10 @@ from tsl_nb.task.spans import Array
 from tsl_nb.videos.wording import legible
 
 MEANING = (
+    f"Percentages. An interval is of mIoU, and needs {FEWEST_VIDEOS} videos.",
     "A first answer is right if its IoU is above 0.5. Otherwise it is too long "
     "if it holds over two thirds of the moment, too short if over two thirds of "
-    "it lie in the moment, and else in the wrong place."
+    "it lie in the moment, and else in the wrong place.",
 )
 
 
@@ -235,6 +236,6 @@ def failures(
         },
         worst_cases(found, kinds, unknown, worst),
         dict(common),
-        [MEANING, how_known, *found.notes, *generated(found)],
+        [*MEANING, how_known, *found.notes, *generated(found)],
         found.truth.dataset.store if found.truth.dataset else None,
     )
