@@ -1,5 +1,6 @@
 import json
 import os
+import re
 import shutil
 import subprocess
 
@@ -72,17 +73,21 @@ def test_a_table_and_a_comparison_compile(outcome, tmp_path):
     path.write_text(json.dumps(line | {"pred_relevant_windows": [[0, 4]]}))
     found = compare(path, path, annotations=path, names=[NASTY, "*"])
     every = "".join(map(chr, [*range(0x400), *range(0x2000, 0x2300)]))
-    parts = [
-        r"\documentclass{article}\usepackage{booktabs}\begin{document}",
-        r"\listoftables",
-        as_latex(outcome),
-        found.latex(),
-        *map(latex.escape, every),
-        r"\end{document}",
-    ]
-    (tmp_path / "paper.tex").write_text("\n".join(parts), "utf-8")
-    for _ in range(2):  # the second reads the captions back
+    body = [r"\listoftables", as_latex(outcome), found.latex()]
+    # The second time, it also reads the captions back.
+    for packages, more in [("booktabs", every), ("booktabs,graphicx", "")]:
+        parts = [
+            rf"\documentclass{{article}}\usepackage{{{packages}}}",
+            r"\begin{document}",
+            *body,
+            *map(latex.escape, more),
+            r"\end{document}",
+        ]
+        (tmp_path / "paper.tex").write_text("\n".join(parts), "utf-8")
         done = run("pdflatex", "-halt-on-error", "-no-shell-escape", "paper")
         assert done.returncode == 0, done.stdout[-1500:]
-    assert b"Missing character" not in (tmp_path / "paper.log").read_bytes()
-    assert (tmp_path / "paper.pdf").stat().st_size
+        log = (tmp_path / "paper.log").read_bytes()
+        assert b"Missing character" not in log
+        # Only graphicx can make a table of eleven columns fit.
+        is_wide = re.search(rb"Overfull .hbox \(\d{3}", log) is not None
+        assert is_wide == (packages == "booktabs")

@@ -32,6 +32,7 @@ COMMANDS = (
 # What pdfLaTeX sets as it stands, with no choice of font encoding.
 PLAIN = r" -~¡-ª¬®-º¼-ÏÑ-Ýß-ïñ-ýÿ-ăĆ-ďĒ-ėĚ-ĥĨ-ĭİ-ķĹ-ľŁ-ňŌ-ťŨ-űŴ-žȘ-ț–—‘’“”…€"
 OTHER = re.compile(f"[^{PLAIN}{''.join(MATHS)}]+")
+SHRINK = r"\resizebox{\ifdim\width>\linewidth\linewidth\else\width\fi}{!}"
 ESCAPES = str.maketrans(COMMANDS)
 
 
@@ -75,11 +76,13 @@ def tabular(grid: Grid, rules: Sequence[int] = ()) -> str:
 
 def table(caption: str, tabulars: Sequence[str], notes: Sequence[str]) -> str:
     """A float that holds some `tabular`s, with the notes in small type below."""
-    body = [*tabulars, r"\raggedright\footnotesize " + escape(" ".join(notes))]
+    body = [f"{SHRINK}{{%\n{each}}}" for each in tabulars]
+    body += [r"\raggedright\footnotesize " + escape(" ".join(notes))]
     return "\n".join([
-        r"% Needs \usepackage{booktabs}",
+        r"% Needs \usepackage{booktabs}. With graphicx, it shrinks to fit the line.",
         r"\begin{table}",
-        r"\centering\small",
+        r"\centering\small\setlength{\tabcolsep}{4pt}",
+        r"\providecommand{\resizebox}[3]{#3}",
         rf"\caption{{{escape(caption)}}}",
         r"\smallskip",
         "\n\\par\\medskip\n".join(body),
