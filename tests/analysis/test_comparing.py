@@ -11,6 +11,7 @@ from tsl_nb import InputError, compare, train
 from tsl_nb.tables.outcome import Outcome
 from tsl_nb.tables.table import Row, Table
 from tsl_nb.tables.verdicts import paired_gain
+from tsl_nb.task.metrics import MEASURES
 
 VIDEOS = [f"v{n:02}" for n in range(20)]
 
@@ -78,6 +79,14 @@ def test_groups_get_the_interval_of_a_table(truth, with_ious, tmp_path):
         "compare", *paths[:3], "--vs", *paths[3:], "--annotations", truth
     )
     assert typed == f"{found}\n"
+
+
+def test_the_rule_decides_an_iou_at_the_threshold(truth, with_ious):
+    a, b = with_ious("a", [0.4] * 20), with_ious("b", [0.5] * 20)
+    for rule, gain in [("strict", 0), ("inclusive", 100)]:
+        found = compare(a, b, annotations=truth, rule=rule)
+        assert found.difference["R@1,IoU=0.5"].mean == gain
+        assert ("at the threshold" in found.latex()) == bool(gain)
 
 
 def test_several_windows_bring_map(write):
@@ -245,7 +254,8 @@ def test_an_old_run_finds_its_data_from_any_folder(
     (old / "report.json").write_text("{}")
     monkeypatch.chdir(tmp_path)
     for split, scores in metrics.items():
-        assert compare(old, old, split=split).a.scores == pytest.approx(scores)
+        found = compare(old, old, split=split).a.scores
+        assert found == pytest.approx({m: scores[m] for m in MEASURES})
     assert "dataset" not in compare(old, "project/run").settings
 
 

@@ -39,6 +39,14 @@ def test_ours_stand_beside_the_published_figures(outcome):
     assert "generated" in caveat(outcome)
 
 
+def test_published_columns_keep_the_order_of_the_measures():
+    table = find_table("apgn-1")  # its first row lacks some figures
+    expected = [
+        f"{m.replace(',IoU=', ' ')}, published" for m in table.measures
+    ]
+    assert list(cells(Outcome(table=table)))[-4:] == expected
+
+
 def test_a_blind_baseline_does_not_replace_a_row_of_its_name(outcome):
     outcome.blind = {"balanced": MADE_UP[0]}
     assert list(cells(outcome)["mIoU"]) == ["", "11.0 ± 1.4", "10.0"]

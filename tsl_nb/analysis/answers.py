@@ -18,7 +18,7 @@ from tsl_nb.data.labels import Record, Windows, has_several
 from tsl_nb.data.records import Findings, repair
 from tsl_nb.runs.pairing import Index, Key, key_of, pair
 from tsl_nb.runs.predictions import Prediction, evaluate
-from tsl_nb.task.metrics import MEASURES
+from tsl_nb.task.metrics import MEASURES, Rule
 from tsl_nb.task.spans import Array
 
 IOU = MEASURES.index("mIoU")  # its column of the marks
@@ -48,11 +48,14 @@ class Data:
     features: str | None = None
     fps: float | None = None
     split: str | None = None
+    rule: Rule = "strict"
     opened: dict[object, Dataset] = field(default_factory=dict)
 
     def __post_init__(self) -> None:
         if self.annotations and self.dataset:
             raise InputError("give annotations or dataset, not both")
+        if self.rule not in ("strict", "inclusive"):
+            raise InputError(f"rule {self.rule!r} is not strict or inclusive")
         if self.split not in (None, *SPLITS):
             raise InputError(
                 f"split {self.split!r} is not one of {', '.join(SPLITS)}"
@@ -127,7 +130,11 @@ def in_order(records: list[Record]) -> list[int]:
 
 
 def mark(
-    path: Path, lines: list[Prediction], truth: Truth, whole: bool = True
+    path: Path,
+    lines: list[Prediction],
+    truth: Truth,
+    rule: Rule,
+    whole: bool = True,
 ) -> Answers:
     """Mark as `tsl score` does; unless `whole`, only the sentences with a line."""
     findings = Findings()
@@ -149,7 +156,7 @@ def mark(
         )
     pairs = [pairs[i] for i in in_order([r for r, _ in pairs])]
     records, answers = [r for r, _ in pairs], [w for _, w in pairs]
-    marks, _ = evaluate(records, answers, with_map=has_several(records))
+    marks, _ = evaluate(records, answers, rule, with_map=has_several(records))
     notes = []
     if empty := sum(not windows for windows in answers):
         notes.append(f"Sentences with no answer count as misses: {empty:,}.")
@@ -160,13 +167,13 @@ def mark(
 
 
 def of_file(
-    path: Path, lines: list[Prediction], truths: list[Truth]
+    path: Path, lines: list[Prediction], truths: list[Truth], rule: Rule
 ) -> Answers:
     """A prediction file's answers, to the first of the `truths` that they fit."""
     errors = []
     for truth in truths:
         try:
-            return mark(path, lines, truth)
+            return mark(path, lines, truth, rule)
         except InputError as error:
             errors.append(error)
     if errors:

@@ -3,9 +3,11 @@
 They import nothing heavy until they run, so that `--help` is quick.
 """
 
+import io
+import sys
 from dataclasses import asdict, dataclass
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Literal
 
 from cyclopts import Parameter
 
@@ -43,6 +45,7 @@ def compare(
     vs: Annotated[list[str] | None, Parameter(consume_multiple=True)] = None,
     as_json: Annotated[bool, Parameter(name="--json")] = False,
     latex: bool = False,
+    rule: Literal["strict", "inclusive"] = "strict",
     names: tuple[str, str] | None = None,
     changed: int = 5,
     where: Where | None = None,
@@ -60,6 +63,8 @@ def compare(
         Print everything as one JSON object.
     latex
         Print a booktabs table.
+    rule
+        A hit is IoU above the threshold, or at or above it, as in QVHighlights.
     names
         What to call A and B.
     changed
@@ -74,9 +79,18 @@ def compare(
         )
     from tsl_nb.analysis import comparing
 
+    if latex and isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(
+            encoding="utf-8"
+        )  # as LaTeX reads, also on Windows
     a, b = (runs, vs) if vs else runs
     found = comparing.compare(
-        a, b, names=names, changed=changed, **asdict(where or Where())
+        a,
+        b,
+        rule=rule,
+        names=names,
+        changed=changed,
+        **asdict(where or Where()),
     )
     print(
         found.json() if as_json else found.latex().rstrip() if latex else found

@@ -8,7 +8,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import asdict, dataclass
 from pathlib import Path
 from statistics import fmean, stdev
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
 
@@ -20,14 +20,13 @@ from tsl_nb.analysis.wording import (
     check_count,
     generated,
     scope,
-    short,
     split_of,
     times,
 )
 from tsl_nb.base.errors import InputError
 from tsl_nb.data.labels import Span, Windows
 from tsl_nb.tables import latex
-from tsl_nb.tables.gains import COVERS, Estimate, doubt, luck_of_seeds
+from tsl_nb.tables.gains import COVERS, Estimate, doubt, luck_of_seeds, short
 from tsl_nb.task.metrics import intervals, summarise
 from tsl_nb.task.spans import Array
 from tsl_nb.videos.wording import legible
@@ -260,6 +259,7 @@ def compare(
     features: str | None = None,
     fps: float | None = None,
     split: str | None = None,
+    rule: Literal["strict", "inclusive"] = "strict",
     names: Sequence[str] | None = None,
     changed: int = 5,
 ) -> Comparison:
@@ -267,17 +267,20 @@ def compare(
 
     A group of seeds is a list, a folder of runs, or a pattern such as "runs/a-*".
     The true spans come from `annotations`, from `dataset`, or else from the runs'
-    own data. `changed` is how many gains, and how many losses, to list.
+    own data. `rule` is that of `tsl score`. `changed` is how many gains, and how
+    many losses, to list.
     """
     check_count("changed", changed)
     groups = sources.members(a), sources.members(b)
     names = names or [sources.name_of(paths) for paths in groups]
     if isinstance(names, str) or len(names) != 2:
         raise InputError(f"names must be two, A's and B's, not {names!r}")
-    data = Data(annotations, dataset, features, fps, split)
+    data = Data(annotations, dataset, features, fps, split, rule)
     found = sources.read(groups[0] + groups[1], data)
     ours, theirs = (sources.seeds_of([found[p] for p in g]) for g in groups)
     sources.refuse_other_sentences(ours + theirs)
+    both = sources.with_shared_measures(ours + theirs)
+    ours, theirs = both[: len(ours)], both[len(ours) :]
 
     first = side_of(names[0], ours, theirs[0])
     second = side_of(names[1], theirs, ours[0])
@@ -304,6 +307,7 @@ def compare(
         gained,
         lost,
         [
+            *["An IoU at the threshold counts as a hit."] * (rule != "strict"),
             *cautions("A", first, ours),
             *cautions("B", second, theirs),
             *unseen_causes(ours[0], theirs[0]),

@@ -118,11 +118,11 @@ class StoredRun:
         return Truth(dataset.splits[self.split], self.split, dataset)
 
     def marked(
-        self, truth: Truth, kept: list[Prediction] | None, is_given: bool
+        self, truth: Truth, kept: list[Prediction] | None, data: Data
     ) -> Answers:
         """Its answers to `truth`. Labels that the user gave may be new ones."""
         lines = self.new_answers(truth) if kept is None else kept
-        found = mark(self.folder, lines, truth, whole=False)
+        found = mark(self.folder, lines, truth, data.rule, whole=False)
         now, then = summarise(found.marks)["mIoU"], self.metrics[self.split]
         slack = 1e-3
         if kept is None:  # on another device, and mute if it knows no word
@@ -132,7 +132,7 @@ class StoredRun:
                 f"its mIoU is {now:.2f} on {truth.path.name}, and was "
                 f"{then['mIoU']:.2f} when it finished"
             )
-            if kept is None or not is_given:
+            if kept is None or not (data.annotations or data.dataset):
                 raise InputError(f"what is there has changed: {change}")
             found.notes.append(
                 f"These are not the run's own labels: {change}."
@@ -147,7 +147,7 @@ class StoredRun:
         if data.annotations:
             truth = data.annotated(self.settings["fps"])
             try:
-                return self.marked(truth, kept, is_given=True)
+                return self.marked(truth, kept, data)
             except InputError as error:
                 raise InputError(
                     f"{self.folder}: does not fit {truth.path}: {error}"
@@ -161,7 +161,7 @@ class StoredRun:
         for name, features in dict.fromkeys(places):
             try:
                 truth = self.truth_at((name, data.features or features), data)
-                return self.marked(truth, kept, bool(data.dataset))
+                return self.marked(truth, kept, data)
             except InputError as error:
                 errors.append(error)
         remedy = "Say where they are with --dataset FOLDER"

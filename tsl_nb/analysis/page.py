@@ -19,6 +19,7 @@ from tsl_nb.base.errors import InputError
 from tsl_nb.base.ids import video_key
 from tsl_nb.data import pixels
 from tsl_nb.data.features import Store
+from tsl_nb.data.joined import stores_in
 from tsl_nb.data.labels import Span
 from tsl_nb.data.places import without_places
 from tsl_nb.data.shapes import ShapesStore
@@ -47,16 +48,18 @@ class Shown:
 
 def extracted_from(store: Store | None, key: str) -> Path | None:
     """The video that `tsl extract` read, if it is still there."""
-    if store is None or key not in store:
-        return None
-    features = Path(store.place(key))
-    if not (
-        (note := Note.beside(features))
-        and (path := note.source.path(features))
-    ):
-        return None
-    is_there = path.is_file() and path.stat().st_size == note.source.size
-    return path if is_there else None
+    for part in stores_in(store) if store and key in store else ():
+        features = Path(part.place(key))
+        note = Note.beside(features)
+        path = note.source.path(features) if note else None
+        if (
+            note
+            and path
+            and path.is_file()
+            and path.stat().st_size == note.source.size
+        ):
+            return path
+    return None
 
 
 def generated_frames(case: Case, moments: list[float]) -> Pictures:

@@ -20,9 +20,9 @@ from tsl_nb.analysis.answers import (
     of_file,
 )
 from tsl_nb.base.errors import InputError
-from tsl_nb.data.datasets import entries
 from tsl_nb.data.labels import Record
 from tsl_nb.data.places import shown, without_places
+from tsl_nb.data.sources import entries
 from tsl_nb.runs.pairing import key_of
 from tsl_nb.runs.predictions import read_predictions
 
@@ -92,9 +92,8 @@ def read(paths: list[Path], data: Data) -> dict[Path, Answers]:
     for path in (path for path in paths if path not in found):
         lines = list(read_predictions(path))
         try:
-            found[path] = of_file(
-                path, lines, [run.truth] if run else data.truths
-            )
+            truths = [run.truth] if run else data.truths
+            found[path] = of_file(path, lines, truths, data.rule)
         except InputError as error:
             if run is None or not lines:
                 raise
@@ -146,6 +145,12 @@ def check_seeds(runs: list[Answers]) -> None:
             )
 
 
+def with_shared_measures(some: list[Answers]) -> list[Answers]:
+    """Without mAP, unless all have it: a fold may lack sentences of several spans."""
+    width = min(each.marks.shape[1] for each in some)
+    return [replace(each, marks=each.marks[:, :width]) for each in some]
+
+
 def pooled(folds: list[Answers]) -> Answers:
     """One seed's answers, in all its folds."""
     if len(folds) == 1:
@@ -153,9 +158,9 @@ def pooled(folds: list[Answers]) -> Answers:
     records = [record for fold in folds for record in fold.records]
     first = [windows for fold in folds for windows in fold.first]
     order = in_order(records)
-    # A fold with no sentence of several spans has no mAP.
-    width = min(fold.marks.shape[1] for fold in folds)
-    marks = np.concatenate([fold.marks[:, :width] for fold in folds])
+    marks = np.concatenate(
+        [fold.marks for fold in with_shared_measures(folds)]
+    )
     blinds = [fold.origin.blind or 0 for fold in folds]
     blind = fmean(blinds, [len(fold.records) for fold in folds])
     return replace(

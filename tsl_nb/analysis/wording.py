@@ -24,10 +24,6 @@ def aligned(grid: Grid, side: str = ">") -> str:
     )
 
 
-def short(measure: str) -> str:
-    return measure.replace(",IoU=", " ")
-
-
 def times(spans: Iterable[Sequence[float]]) -> str:
     """Such as "2.0 to 7.5 s, 12.0 to 14.0 s"."""
     listed = (f"{span[0]:.1f} to {span[1]:.1f} s" for span in spans)

@@ -12,7 +12,7 @@ import numpy as np
 import pandas as pd
 import plotly.graph_objects as go
 
-from tsl_nb.analysis.wording import GENERATED, short
+from tsl_nb.analysis.wording import GENERATED
 from tsl_nb.base.style import MUTED, PREDICTION, new_figure
 from tsl_nb.data.benchmarks import built_in
 from tsl_nb.data.places import shown
@@ -20,6 +20,7 @@ from tsl_nb.data.workspace import in_notebook
 from tsl_nb.running.plots import bars, lines, mark, timeline
 from tsl_nb.runs.folders import Run
 from tsl_nb.runs.mistakes import in_words
+from tsl_nb.tables.gains import short
 
 type Metrics = dict[str, Any]  # as in a run's metrics.json
 

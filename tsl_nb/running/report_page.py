@@ -13,12 +13,13 @@ import pandas as pd
 import plotly.graph_objects as go
 from IPython.display import display
 
-from tsl_nb.analysis.wording import short, times
+from tsl_nb.analysis.wording import times
 from tsl_nb.running import report
 from tsl_nb.running.config import describe
 from tsl_nb.running.sketch import portable
 from tsl_nb.runs.folders import Run
 from tsl_nb.runs.settings import configure
+from tsl_nb.tables.gains import short
 
 type Part = str | go.Figure | None  # HTML, a figure, or an empty place
 

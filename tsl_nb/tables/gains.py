@@ -40,6 +40,11 @@ class Estimate(NamedTuple):
         )
 
 
+def short(measure: str) -> str:
+    """A measure's name as a heading: "R@1 0.5"."""
+    return measure.replace(",IoU=", " ")
+
+
 def student(freedom: int) -> float:
     """The two-sided 95% point of the t distribution."""
     return STUDENT[freedom - 1] if freedom <= 10 else 1.96 + 2.6 / freedom

@@ -26,6 +26,7 @@ from tsl_nb.base.style import (
 from tsl_nb.data.files import write_json, write_text
 from tsl_nb.data.spreadsheets import as_text
 from tsl_nb.tables import latex
+from tsl_nb.tables.gains import short
 from tsl_nb.tables.outcome import Outcome
 from tsl_nb.tables.remarks import (
     caveat,
@@ -87,7 +88,7 @@ def line_cells(line: dict[Any, Any], measures: list[str]) -> dict[str, str]:
     for measure in measures:
         mean, spread = line[measure], line[f"{measure} sd"]
         places = 2 if is_published or measure == WEIGHTS else 1
-        heading = measure.replace(",IoU=", " ") + ", published" * is_published
+        heading = short(measure) + ", published" * is_published
         if pd.notna(mean):
             found[heading] = f"{mean:.{places}f}"
         if pd.notna(spread):
@@ -107,6 +108,8 @@ def cells(outcome: Outcome) -> pd.DataFrame:
         row = rows.setdefault(key, {"row": line["row"]})
         row |= line_cells(line, measures_of(outcome))
     shown = pd.DataFrame(list(rows.values())).fillna("")
+    headings = ["row", *map(short, measures_of(outcome))]
+    places = {name: number for number, name in enumerate(headings)}
     order = sorted(
         shown.columns,
         key=lambda c: (
@@ -114,6 +117,7 @@ def cells(outcome: Outcome) -> pd.DataFrame:
             c == "status",
             c == "seeds",
             c == EXAM,
+            places.get(c.removesuffix(", published"), 0),
         ),
     )
     return shown[order]
