@@ -32,6 +32,7 @@ website:
           - guides/own_videos
           - guides/own_data
           - guides/benchmarks
+          - guides/comparing
           - guides/tables
           - guides/cluster
           - guides/new_model
