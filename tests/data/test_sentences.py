@@ -71,7 +71,7 @@ def test_each_sentence_needs_exactly_one_file(root):
 
 def test_two_splits_cannot_share_a_qid_even_in_folds(root):
     lines = read_lines(root / "test.jsonl")
-    write_lines(root / "test.jsonl", [lines[0] | {"qid": "101"}])
+    write_lines(root / "test.jsonl", [lines[0] | {"qid": "101.0"}])
     for data in (open_dataset(root), in_fold(open_dataset(root), 0, 2)):
         with pytest.raises(
             InputError, match=r"train.*test.*both have qid 101"
@@ -95,6 +95,12 @@ def test_files_of_another_numbering_are_noticed(tmp_path):
     moved = [a | {"qid": b["qid"]} for a, b in zip(lines, np.roll(lines, 3))]
     write_lines(root / "train.jsonl", moved)
     assert "seem to be of other sentences" in found(root, "warning")
+
+
+def test_a_file_that_was_copied_over_another_is_noticed(root):
+    first = (root / "clip_text/qid101.npz").read_bytes()
+    (root / "clip_text/qid102.npz").write_bytes(first)
+    assert "qid102.npz repeats" in found(root, "warning")
 
 
 def test_the_cache_follows_the_files(root, monkeypatch):

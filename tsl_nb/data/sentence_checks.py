@@ -9,6 +9,7 @@ pair that it saw, so that later annotations cannot give a qid to another sentenc
 from collections import Counter
 from contextlib import suppress
 from dataclasses import replace
+from hashlib import sha256
 from pathlib import Path
 
 import numpy as np
@@ -146,6 +147,22 @@ def check_lengths(
             )
 
 
+def check_copies(
+    records: list[Record], files: SentenceFiles, findings: Findings
+) -> None:
+    """Find different sentences whose files hold the same features."""
+    first: dict[bytes, Record] = {}
+    for r in records:
+        other = first.setdefault(sha256(files.vectors(r).data).digest(), r)
+        if other is not r and split_words(other.sentence) != split_words(
+            r.sentence
+        ):
+            place = f"{files.path_of(r)} repeats {files.path_of(other)}"
+            findings.add(
+                "warning", "different sentences with the same features", place
+            )
+
+
 def load_files(files: SentenceFiles, dataset: Dataset) -> None:
     """Read and check the files of all a data set's sentences."""
     files.remember(records := needed(dataset))
@@ -157,6 +174,8 @@ def load_files(files: SentenceFiles, dataset: Dataset) -> None:
     )
     rows = [len(files.vectors(r)) for r in records]
     check_lengths(records, rows, files, findings)
+    if not files.max_words:  # cut short, two sentences may well be the same
+        check_copies(records, files, findings)
     dataset.findings.update(findings)
 
 

@@ -6,6 +6,7 @@ frozen encoder gives: a unit row for the whole sentence, and one for each token.
 """
 
 import hashlib
+import re
 from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import dataclass, field
@@ -103,7 +104,7 @@ class SentenceFiles:
         found: dict[str, list[str]] = {}
         for file in files_below(self.folder, SENTENCE_SUFFIXES):
             name = file.as_posix()
-            qid = name.rpartition(".")[0].removeprefix("qid")
+            qid = bare(name.rpartition(".")[0])
             found.setdefault(qid, []).append(name)
         return found
 
@@ -150,8 +151,11 @@ class SentenceFiles:
             if not isinstance(saved, np.lib.npyio.NpzFile):
                 return self.rows_of(saved, place)
             with saved:
-                size = sum(item.file_size for item in saved.zip.infolist())
-                if size > 8 * MAX_TOKENS * MAX_WIDTH:
+                items = saved.zip.infolist() if saved.zip else []
+                if (
+                    sum(item.file_size for item in items)
+                    > 8 * MAX_TOKENS * MAX_WIDTH
+                ):
                     raise InputError(f"{place}: is too large for one sentence")
                 return self.rows_of(saved, place)
 
@@ -207,8 +211,13 @@ class SentenceFiles:
         hold(entry, values)
 
 
+def bare(qid: str) -> str:
+    """`7` for `qid7`, and for the `7.0` that pandas may write."""
+    return re.sub(r"^(\d+)\.0$", r"\1", qid.removeprefix("qid"))
+
+
 def qid_of(record: Record) -> str | None:
     """The name of a record's file. A row number is none: sorting changes it."""
     if isinstance(record.qid, RowNumber):
         return None
-    return str(record.qid).removeprefix("qid")
+    return bare(str(record.qid))

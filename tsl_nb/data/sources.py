@@ -44,7 +44,8 @@ def sets_in(folder: Path) -> list[Path]:
     if len(inner) < 10 and all(kind_of(p.name) and is_store(p) for p in inner):
         return inner
     files = tuple(s for s in FEATURE_SUFFIXES if s not in HDF5)
-    if any(p.name.lower().endswith(files) for p in inner):
+    has_files = any(p.name.lower().endswith(files) for p in inner)
+    if has_files or (folder / "extractor.json").exists():
         return []
     stores = list(filter(is_store, inner))
     usual = {*USUAL_PAIR, *USUAL_SENTENCES} & set(map(short_name, stores))

@@ -188,9 +188,11 @@ class Localizer:
     def read_sentences(self, given: Any) -> Any:
         """One sentence or several, as the model takes them."""
         text = self.text
-        is_one = isinstance(given, str | Path | Mapping) or (
-            isinstance(text, SentenceFiles) and getattr(given, "ndim", 3) < 3
-        )
+        is_one = isinstance(given, str | Path)
+        if isinstance(text, SentenceFiles):
+            is_one |= (
+                isinstance(given, Mapping) or getattr(given, "ndim", 3) < 3
+            )
         asked = [given] if is_one else list(given)
         places = [f"sentence {n}" for n in range(1, len(asked) + 1)]
         for sentence, place in zip(asked, places):

@@ -136,11 +136,12 @@ def covering_windows(train: list[Record]) -> Array:
         [1 / len(r.spans) for r in train for _ in r.spans], "f4"
     )
     overlap = window_overlaps(np.array(spans))
-    gains = sum((overlap >= t).view(np.int8) for t in AP_THRESHOLDS.tolist())
-    chosen = []
+    gains, chosen = np.zeros(overlap.shape, np.int8), []
+    for threshold in AP_THRESHOLDS.tolist():
+        gains += overlap >= threshold
     for _ in range(AP_ANSWERS):
         chosen.append((weights @ gains).argmax())
-        gains = np.maximum(gains - np.take(gains, chosen[-1:], axis=1), 0)
+        gains = np.maximum(gains - gains[:, chosen[-1:]], 0)
     return WINDOWS[chosen]
 
 
