@@ -8,6 +8,7 @@ import pytest
 from support import TINY, edit_json, shell, tsl
 
 from tsl_nb import InputError, compare, train
+from tsl_nb.running.report import summary
 from tsl_nb.tables.outcome import Outcome
 from tsl_nb.tables.table import Row, Table
 from tsl_nb.tables.verdicts import paired_gain
@@ -174,6 +175,15 @@ def test_other_code_and_a_lead_over_nothing_are_named(project):
     untrained, *rest = compare("run", other).notes
     assert untrained.startswith("A: It did not train")
     assert rest == ["No setting differs.", "Their code differs."]
+
+
+def test_a_start_that_may_flatter_is_named_with_every_score(project):
+    Path("run/videos.safetensors").unlink()  # as in a run of 0.2
+    given = {"dataset": "data", "epochs": 1, "start_from": "run"}
+    later = train("later", **given)
+    for text in (compare("run", later).latex(), summary(later)):
+        assert "did not note its training videos" in text
+        assert "weights, from run" in text and "optimiser" not in text
 
 
 def test_a_group_is_the_seeds_of_one_setup(project):

@@ -11,6 +11,7 @@ from itertools import product
 from pathlib import Path
 
 from tsl_nb.analysis.answers import Answers, Data, Origin, Truth, mark
+from tsl_nb.analysis.wording import inheritance
 from tsl_nb.base.errors import InputError
 from tsl_nb.data.benchmarks import built_in
 from tsl_nb.data.folds import in_fold
@@ -41,9 +42,10 @@ class StoredRun:
 
     def __init__(self, folder: Path, split: str | None) -> None:
         self.folder, self.settings = folder, read_settings(folder)
-        if not (folder / METRICS).exists():
+        if not all((folder / name).exists() for name in (METRICS, REPORT)):
             raise InputError(f"{folder}: has not finished. Train it again")
         self.metrics = read_shaped(folder / METRICS, dict, "val")
+        self.report = read_shaped(folder / REPORT, dict)
         self.split = split or self.metrics.get("detailed", "test")
         if "mIoU" not in self.metrics.get(self.split, {}):
             raise InputError(
@@ -93,7 +95,7 @@ class StoredRun:
         if self.split not in KEPT:
             return None
         path = self.folder / KEPT[self.split]
-        sums = read_shaped(self.folder / REPORT, dict).get("checksums", {})
+        sums = self.report.get("checksums", {})
         if path.name in sums and file_checksum(path) != sums[path.name]:
             raise InputError(f"{path}: is damaged. Train the run again")
         return list(read_predictions(path)) if path.exists() else None
@@ -137,6 +139,7 @@ class StoredRun:
             found.notes.append(
                 f"These are not the run's own labels: {change}."
             )
+        found.notes.extend(inheritance(self.report.get("data", [])))
         return replace(
             found, truth=replace(truth, split=self.split), origin=self.origin()
         )

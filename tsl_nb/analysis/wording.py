@@ -56,6 +56,16 @@ def generated(answers: Answers) -> list[str]:
     return [GENERATED] * is_generated
 
 
+def inheritance(findings: Iterable[str]) -> list[str]:
+    """What a run that started from another kept, and why its scores may flatter."""
+    return [
+        line.split(maxsplit=1)[1] + "."
+        for line in findings
+        if "start_from:" in line
+        and (line.startswith("warning") or "weights, from" in line)
+    ]
+
+
 def check_count(name: str, count: int) -> None:
     if count < 0:
         raise InputError(f"{name} must be 0 or more, not {count}")

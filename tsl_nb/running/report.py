@@ -12,7 +12,7 @@ import numpy as np
 import pandas as pd
 import plotly.graph_objects as go
 
-from tsl_nb.analysis.wording import GENERATED
+from tsl_nb.analysis.wording import GENERATED, inheritance
 from tsl_nb.base.style import MUTED, PREDICTION, new_figure
 from tsl_nb.data.benchmarks import built_in
 from tsl_nb.data.places import shown
@@ -97,10 +97,11 @@ def verdict(metrics: Metrics) -> list[str]:
 
 def cautions(run: Run) -> list[str]:
     """What else a reader must know about the scores."""
-    return [GENERATED] * (built_in(run.config.dataset) == "shapes") + [
-        line
-        for line in run.report["data"]
-        if "misses" in line and " test" in line
+    findings = run.report["data"]
+    return [
+        *[GENERATED] * (built_in(run.config.dataset) == "shapes"),
+        *(line for line in findings if "misses" in line and " test" in line),
+        *inheritance(findings),
     ]
 
 
