@@ -126,8 +126,8 @@ def test_a_stored_run_is_taken_whole(first, new, monkeypatch):
 def test_what_does_not_fit_is_named(trained, new):
     _, said = start(trained[0].folder, new, second_stage=True)
     assert "random weights: head.encoder" in said
-    _, said = start(trained[0].folder, new, word_attention=False)
-    assert "no place that fits: sentence.attention" in said
+    _, said = start(trained[0].folder, new, contrast=False)
+    assert "no place that fits: matcher" in said
     with pytest.raises(InputError, match="do not fit mhst"):
         start(trained[0].folder, new, model="mhst")
     with pytest.raises(InputError, match="do not fit apgn with width 32"):
@@ -146,6 +146,20 @@ def test_other_features_are_refused(trained, new, change, cause):
         np.save(path, change(np.load(path)))
     with pytest.raises(InputError, match=cause):
         start(trained[0].folder, new)
+
+
+@pytest.mark.parametrize("scale", [0.2, 1, 4])
+def test_unlike_features_get_a_warning(trained, new, scale):
+    for path in new.glob("features/*.npy"):
+        np.save(path, scale * np.load(path))
+    assert ("are unlike" in start(trained[0].folder, new)[1]) == (scale != 1)
+
+
+def test_sentence_files_must_stay_sentence_files(folder, new):
+    files = {"name": "text", "files": True}
+    edit_json(folder / "config.json", lambda c: c.update(text_encoder=files))
+    with pytest.raises(InputError, match="with sentence files"):
+        start(folder, new)
 
 
 def test_another_extractors_name_is_refused(folder, new):
@@ -168,8 +182,8 @@ def test_a_training_video_cannot_be_scored_on(folder, trained, new, noted):
     assert ("did not note" in start(folder, new)[1]) != noted
     features = np.load(trained[1] / "features/train5.npy")
     np.save(new / "features/test2.npy", features.astype(np.float16))
-    with pytest.raises(InputError, match=r"of test: test2 \(as train5\)"):
-        start(folder, new)
+    with pytest.raises(InputError, match=r"of test \(test2 \(as train5\)"):
+        start(folder, new, clips=12 if noted else 20)
 
 
 def test_an_id_alone_is_no_leak_but_is_said(trained, new):
@@ -179,5 +193,5 @@ def test_an_id_alone_is_no_leak_but_is_said(trained, new):
     assert "taken for others (train0)" in start(trained[0].folder, new)[1]
     features = np.load(trained[1] / "features/train0.npy")
     np.save(new / "features/train0.npy", 1.1 * features)
-    with pytest.raises(InputError, match=r"videos of val: train0\."):
+    with pytest.raises(InputError, match=r"videos of val \(train0\)"):
         start(trained[0].folder, new)

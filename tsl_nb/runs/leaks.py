@@ -7,6 +7,7 @@ import numpy as np
 
 from tsl_nb.base.errors import InputError
 from tsl_nb.data.checks import check_splits, videos_of
+from tsl_nb.data.corpus import Corpus
 from tsl_nb.data.datasets import Dataset, open_dataset
 from tsl_nb.data.folds import in_fold
 from tsl_nb.data.records import Findings, Level
@@ -48,7 +49,9 @@ def seen_by(run: Run) -> list[Seen]:
     return [Seen(c.clips, c.windowing, [], np.zeros((0, 16), np.float32))]
 
 
-def check_videos(folder: Path, seen: Seen, dataset: Dataset) -> None:
+def check_videos(
+    folder: Path, seen: Seen, dataset: Dataset, corpus: Corpus
+) -> None:
     """Stop if a score would be taken on a video that the weights have seen."""
     findings = dataset.findings
     if not seen.keys:
@@ -64,14 +67,16 @@ def check_videos(folder: Path, seen: Seen, dataset: Dataset) -> None:
             for r in reversed(dataset.splits[split])
             if r.key in dataset.store
         }
-        new = seen_in(dataset, sorted(places), seen.clips, seen.windowing)
+        new = seen_in(
+            dataset, sorted(places), seen.clips, seen.windowing, corpus
+        )
         same, namesakes = repeats(seen, new)
         if same:
             key = next(iter(same))
             names = [k + f" (as {v})" * (k != v) for k, v in same.items()]
             raise InputError(
                 f"{places[key]}: {folder} was trained on {len(same):,} of "
-                f"the videos of {split}: {some(names)}. Its scores would "
+                f"the videos of {split} ({some(names)}), so its scores would "
                 f"be too high. Give {split} a file with other videos"
             )
         if namesakes:
@@ -83,7 +88,9 @@ def check_videos(folder: Path, seen: Seen, dataset: Dataset) -> None:
             tell(findings, "warning", what)
 
 
-def refuse_leaks(run: Run, seen: list[Seen], dataset: Dataset) -> None:
+def refuse_leaks(
+    run: Run, seen: list[Seen], dataset: Dataset, corpus: Corpus
+) -> None:
     """Check the data against a run, and against all that it started from."""
     if seen[-1].keys and not (run.folder / SEEN).exists():
         what = (
@@ -92,4 +99,4 @@ def refuse_leaks(run: Run, seen: list[Seen], dataset: Dataset) -> None:
         )
         tell(dataset.findings, "warning", what)
     for each in seen:
-        check_videos(run.folder, each, dataset)
+        check_videos(run.folder, each, dataset, corpus)

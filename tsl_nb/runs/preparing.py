@@ -30,6 +30,7 @@ from tsl_nb.data.words import Vocabulary
 from tsl_nb.encoders.interface import Inputs, Model
 from tsl_nb.encoders.sentence import WordVectors
 from tsl_nb.encoders.video import Normaliser
+from tsl_nb.runs.leaks import refuse_leaks
 from tsl_nb.runs.settings import configure
 from tsl_nb.runs.starting import Start, stamp_of_start
 from tsl_nb.runs.texts import Encoder, choose_encoder, load_text, share_a_space
@@ -265,6 +266,7 @@ def prepare(settings: Values) -> Job:
     corpus, vectors = load_corpus(dataset, config, text)
     if start := Start.of(config):
         start.check(dataset, inputs_of(corpus, vectors), text)
+        refuse_leaks(start.run, start.seen, dataset, corpus)
         corpus, vectors = start.words(dataset, corpus, vectors)
     note_recipe(dataset, config)
     inputs, lessons = inputs_of(corpus, vectors), corpus.lessons(taught)

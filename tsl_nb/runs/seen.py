@@ -17,6 +17,7 @@ import torch
 
 from tsl_nb.base.errors import InputError
 from tsl_nb.data.checks import videos_of
+from tsl_nb.data.corpus import Corpus
 from tsl_nb.data.datasets import Dataset
 from tsl_nb.data.windows import Windowing, resample
 from tsl_nb.data.workspace import progress
@@ -53,17 +54,31 @@ def sketch(videos: Iterable[Array]) -> Array:
 
 
 def seen_in(
-    dataset: Dataset, keys: list[str], clips: int, windowing: Windowing
+    dataset: Dataset,
+    keys: list[str],
+    clips: int,
+    windowing: Windowing,
+    corpus: Corpus | None = None,
 ) -> Seen:
-    """These videos, as a run with such clips and windows would have seen them."""
-    durations, store = videos_of(dataset), dataset.store
-    firsts = (
-        resample(
-            store.read(k), clips, *windowing.of(durations[k])[0] / durations[k]
-        )
-        for k in progress(keys, "comparing videos", len(keys))
-    )
-    return Seen(clips, windowing, keys, sketch(firsts))
+    """These videos, as a run with such clips and windows would have seen them.
+
+    Those that the `corpus` has cut in the same way are not read again.
+    """
+    durations = videos_of(dataset)
+
+    def first_window(key: str) -> Array:
+        seconds = durations[key]
+        window = windowing.of(seconds)[0]
+        if (
+            corpus
+            and corpus.clips.shape[1] == clips
+            and corpus.windowing.of(seconds)[0, 1] == window[1]
+        ):
+            return corpus.clips[corpus.rows[key]]
+        return resample(dataset.store.read(key), clips, *window / seconds)
+
+    shown = progress(keys, "comparing videos", len(keys))
+    return Seen(clips, windowing, keys, sketch(map(first_window, shown)))
 
 
 def save_seen(folder: Path, runs: list[Seen]) -> None:
@@ -92,19 +107,26 @@ def read_seen(folder: Path) -> list[Seen]:
 
 def repeats(old: Seen, new: Seen) -> tuple[dict[str, str], list[str]]:
     """The new videos that are old ones, with their old ids; and mere namesakes."""
-    theirs, ours = (torch.tensor(s.sketches).double() for s in (old, new))
-    usual = (theirs - theirs.roll(len(theirs) // 2, 0)).norm(dim=1).median()
-    slack = 1e-3 * ours.norm(dim=1)  # for one old video, which has no spread
-    nearest = [torch.cdist(some, theirs).min(dim=1) for some in ours.split(64)]
-    gaps, places = (torch.cat(each).tolist() for each in zip(*nearest))
+    theirs, norm = old.sketches, np.linalg.norm
+    others = np.roll(theirs, len(theirs) // 2, axis=0)
+    # A single video has no other to be measured against.
+    usual = np.median(norm(theirs - others, axis=1)) or norm(theirs[0]) / 20
+    order = np.argsort(theirs[:, 0])
+    first, second = theirs[order, :2].T.copy()
     numbers = {key: number for number, key in enumerate(old.keys)}
-    same, namesakes = {}, []
-    for i, key in enumerate(new.keys):
-        if gaps[i] <= (COPY * usual or slack[i]):
-            same[key] = old.keys[places[i]]
+    same, namesakes, near = {}, [], np.float32(COPY * usual)
+    for key, ours in zip(new.keys, new.sketches):
+        # Two of the numbers rule out nearly all.
+        a, b = np.searchsorted(first, [ours[0] - near, ours[0] + near])
+        rows = order[a:b][abs(second[a:b] - ours[1]) < near]
+        gaps = norm(theirs[rows] - ours, axis=1)
+        if (
+            key in numbers
+            and norm(theirs[numbers[key]] - ours) < NAMESAKE * usual
+        ):
+            same[key] = key
+        elif (gaps < near).any():
+            same[key] = old.keys[rows[gaps.argmin()]]
         elif key in numbers:
-            if (ours[i] - theirs[numbers[key]]).norm() < NAMESAKE * usual:
-                same[key] = key
-            else:
-                namesakes.append(key)
+            namesakes.append(key)
     return same, namesakes

@@ -24,7 +24,7 @@ from tsl_nb.encoders.interface import Inputs, Model
 from tsl_nb.encoders.sentence import WordVectors
 from tsl_nb.encoders.video import Normaliser
 from tsl_nb.runs.folders import Run, open_run
-from tsl_nb.runs.leaks import refuse_leaks, seen_by, some, tell
+from tsl_nb.runs.leaks import seen_by, some, tell
 from tsl_nb.runs.seen import Seen
 from tsl_nb.runs.tensors import State, checksum
 from tsl_nb.runs.texts import Encoder
@@ -79,7 +79,7 @@ class Start:
     def check(
         self, dataset: Dataset, inputs: Inputs, text: Encoder | None
     ) -> None:
-        """Stop unless these data can go on from the run, and be scored fairly."""
+        """Stop unless these data can go on from the run."""
         run, place = self.run, dataset.store.source
         if (width := inputs.feature_width) != run.inputs.feature_width:
             raise InputError(
@@ -102,7 +102,6 @@ class Start:
                 f"{run.folder}: read its sentences with {how}, and its "
                 f"weights fit nothing else. {hint}"
             )
-        refuse_leaks(run, self.seen, dataset)
 
     def words(
         self, dataset: Dataset, corpus: Corpus, vectors: Array | None
@@ -168,17 +167,23 @@ class Start:
         if not all(both):
             return
         (old, *_), (new, *_) = both
-        squares = (new.mean - old.mean).square() + new.scale.pow(-2)
-        size = float((squares * old.scale.square()).median().sqrt())
-        what = f"{size:.1f} times as far from the first run's mean as its own"
-        named = dataset.store.extractor and self.run.extractor
-        if size > ALIEN and not named:
+        shift, spread = (
+            (new.mean - old.mean) * old.scale,
+            old.scale / new.scale,
+        )
+        squares = shift.square() + spread.square()
+        is_named = dataset.store.extractor and self.run.extractor
+        if (size := squares.median().sqrt()) > ALIEN and not is_named:
             raise InputError(
                 f"{dataset.store.source}: is of another extractor than "
-                f"{self.run.folder}: the features lie {what}"
+                f"{self.run.folder}, from whose mean it lies {size:.0f} times "
+                "as far as that run's features do"
             )
-        if size > UNLIKE:
-            what = f"the features lie {what}. Are they of the same extractor?"
+        if max(squares.mean().sqrt(), 1 / spread.median()) > UNLIKE:
+            what = (
+                "the features' means or spreads are unlike the first run's. "
+                "Are they of the same extractor?"
+            )
             tell(dataset.findings, "warning", what)
 
     def fitting(self, model: Model, words: int) -> State:
