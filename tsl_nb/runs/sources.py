@@ -76,7 +76,7 @@ def find_home(module: str | os.PathLike[str]) -> Home:
     """The module that a user means, by a path or by an importable name."""
     text = os.fspath(module)
     parts = text.split(".")
-    if parts[-1] != "py" and all(map(str.isidentifier, parts)):
+    if parts[-1].lower() != "py" and all(map(str.isidentifier, parts)):
         for root in (root_of(parts[0]), Path.cwd()):
             if root and (file := file_of(root.joinpath(*parts))):
                 return Home(root, text, file)
@@ -85,7 +85,7 @@ def find_home(module: str | os.PathLike[str]) -> Home:
     path = path / "__init__.py" if path.is_dir() else path
     if not path.is_file():
         raise InputError(f"module {path}: no such file")
-    if path.suffix != ".py":
+    if path.suffix.lower() != ".py":
         raise InputError(f"module {path}: is not a .py file")
     return at_file(path)
 
