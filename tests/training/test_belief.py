@@ -102,6 +102,9 @@ def test_a_runs_scores_keep_their_promise(model, tmp_path):
         ({"model": "mhst"}, "hypotheses", "grid"),
         ({"model": "mhst", "tau": 0.5}, "hypotheses", "pairs"),
         ({"model": "mhst", "score_by": "mass"}, "hypotheses", "pairs"),
+        ({"model": "mhst", "hypotheses": "all"}, "score_by", "mass"),
+        ({"model": "mhst", "score_by": "belief"}, "hypotheses", "grid"),
+        ({"belief": "True"}, "second_stage", False),
     ],
 )
 def test_a_part_comes_back_for_whoever_sets_it_up(given, name, value):

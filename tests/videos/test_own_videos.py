@@ -14,6 +14,7 @@ from tsl_nb import InputError, Localizer, locate, train
 from tsl_nb.data.towers import DEFAULT_EXTRACTOR, Towers, open_towers
 from tsl_nb.task.scenes import FPS
 from tsl_nb.task.spans import iou
+from tsl_nb.training.register import MODELS
 from tsl_nb.videos.previews import encode
 from tsl_nb.videos.toys import toy_model, toy_video
 
@@ -91,6 +92,31 @@ def test_a_run_names_no_place_and_moves_with_its_model(mine, tmp_path):
     assert (
         locate(moved / "videos/000.mp4", "the red bar", moved / "run") == first
     )
+
+
+OWN = """
+from tsl_nb import register
+from tsl_nb.mhst.model import MHST, MhstSettings
+
+@register("mine", MhstSettings)
+class Mine(MHST):
+    pass
+"""
+
+
+def test_a_run_of_ones_own_model_searches_when_its_file_is_named(
+    mine, tmp_path
+):
+    (module := tmp_path / "my_model.py").write_text(OWN)
+    film, run = mine / "videos/000.mp4", tmp_path / "run"
+    asked = ["locate", film, "the red bar spins", "--run", run, "--nearest"]
+    with patch.dict(MODELS):
+        train(run, module=module, dataset=mine / "data", **TINY)
+    with patch.dict(MODELS):
+        with pytest.raises(SystemExit):
+            tsl(*asked)
+        line = json.loads(tsl(*asked, "--json", "--module", module))
+    assert line["pred_relevant_windows"]
 
 
 def test_a_run_starts_from_the_untrained_search(mine, tmp_path):

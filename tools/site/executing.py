@@ -81,7 +81,8 @@ def rehearse(path: Path) -> list[Cell]:
     from tsl_nb.data import shapes
 
     def briefly(folder: Path, **settings: Any) -> Any:
-        return train(folder, **settings | {"epochs": 2})
+        settings["epochs"] = 2
+        return train(folder, **settings)
 
     with (
         # Windows cannot delete the clips while they are mapped.

@@ -23,20 +23,35 @@ from tsl_nb.runs.validation import (
 from tsl_nb.training.recipes import DataSize, Values, recipe
 from tsl_nb.training.register import MODELS, Config, RunSettings
 
-# Parts that `compact` leaves out come back for whoever sets them up, or the
-# setting would do nothing.
-PARTS: list[tuple[dict[str, Values], set[str]]] = [
-    (
-        {"apgn": {"second_stage": True}},
-        {"belief", "rank_by", "classify", "anchors", "proposals", "pooling"}
-        | {"proposal_encoder", "position_width", "graph_layers", "edges"},
-    ),
-    (
-        {"mhst": {"hypotheses": "pairs"}},
-        {*TreeSettings.model_fields, "merge", "score_by", "objective"},
-    ),
-    ({"apgn": {"paired": False}}, {"belief", "contrast"}),
-]
+SECOND_STAGE = {"rank_by", "classify", "anchors", "proposals", "pooling"} | {
+    "proposal_encoder",
+    "position_width",
+    "graph_layers",
+    "edges",
+}
+TREE = {*TreeSettings.model_fields, "merge", "objective"}
+
+
+def parts_asked_for(model: str, given: Values) -> Values:
+    """What `compact` leaves out, but these settings would do nothing without."""
+
+    def differs(name: str, usual: str) -> bool:
+        return str(given.get(name, usual)).lower() != usual
+
+    parts: Values = {}
+    if model == "apgn":
+        if given.keys() & SECOND_STAGE or differs("belief", "true"):
+            parts["second_stage"] = True
+        if differs("belief", "true") or differs("contrast", "true"):
+            parts["paired"] = False
+    if model == "mhst" and (
+        given.keys() & TREE
+        or differs("hypotheses", "grid")
+        or differs("score_by", "belief")
+    ):
+        # A belief needs spans that lie evenly, which a tree's do not.
+        parts = {"hypotheses": "pairs", "score_by": "mass"}
+    return parts
 
 
 def as_meant(name: str, value: Any) -> Any:
@@ -153,9 +168,8 @@ def configure(given: Values, data: DataSize | None = None) -> Config:
         values |= network
         if "window" in given:  # it then applies to every longer video
             values.pop("window_above", None)
-        for part, settings in PARTS:
-            if preset == "compact" and given.keys() & settings:
-                values |= part.get(family, {})
+        if preset == "compact":
+            values |= parts_asked_for(family, given)
         return validate({k: values[k] for k in values if k in known} | given)
 
     config = with_recipe(None)

@@ -124,6 +124,7 @@ def locate(
     clips: Path | None = None,
     timeline: Path | None = None,
     run: Path | None = None,
+    module: list[str] | None = None,
     extractor: str | None = None,
     fps: float | None = None,
     device: str = "auto",
@@ -154,6 +155,8 @@ def locate(
         Also write this .otio timeline, for a video editor.
     run
         Let this trained run answer, through the extractor that it was trained on.
+    module
+        The .py file or the importable module, if the run is of a model of your own.
     extractor
         An image-text model: a name on the Hugging Face hub, or a folder.
     fps
@@ -171,7 +174,7 @@ def locate(
 
     check_top_k(top_k)
     queries = as_queries(sentences) if sentences else []
-    search = Search(video, run, extractor, fps, device)
+    search = Search(video, run, extractor, fps, device, module)
     if queries:
         return outputs.give(search.find(queries, top_k, every, nearest))
     search.prepare()

@@ -18,6 +18,7 @@ from tsl_nb.base.errors import InputError
 from tsl_nb.data.towers import FrozenText
 from tsl_nb.runs.folders import open_run
 from tsl_nb.runs.localizer import Localizer, check_top_k
+from tsl_nb.runs.modules import Modules, load_modules
 from tsl_nb.task.spans import Array
 from tsl_nb.videos.embedding import open_extractor
 from tsl_nb.videos.index import Index, files_in, index_of
@@ -36,10 +37,12 @@ class Search:
         extractor: str | Path | None = None,
         fps: float | None = None,
         device: str = "auto",
+        module: Modules = None,
     ) -> None:
         path = Path(video).expanduser()
         self.folder = path if path.is_dir() else None
         self.files = files_in(path)  # a wrong name should not wait for a model
+        load_modules(module)
         saved = None if run is None else open_run(run)
         if saved and "fingerprint" not in saved.extractor:
             raise InputError(
@@ -114,13 +117,15 @@ def locate(
     *,
     every: bool = False,
     nearest: bool = False,
+    module: Modules = None,
 ) -> Results:
     """For each sentence or picture, the moments that match it, or none.
 
     `video` is a file or a folder. `every` lists all occurrences, and `nearest`
-    gives `top_k` moments whether they match or not.
+    gives `top_k` moments whether they match or not. `module` names the code of a
+    `run` of your own model.
     """
     check_top_k(top_k)
     queries = as_queries(sentences)
-    search = Search(video, run, extractor, fps, device)
+    search = Search(video, run, extractor, fps, device, module)
     return search.find(queries, top_k, every, nearest)
