@@ -227,7 +227,7 @@ class APGN(Model):
             votes = nn.functional.normalize(votes.clamp(min=0), p=1)
         else:
             spans = found.proposals.clamp(0, s.clips)
-            votes = nn.functional.logsigmoid(found.foreground) + matches
+            votes = nn.functional.logsigmoid(found.foreground) + 2 * matches
             votes = votes.softmax(dim=1)
         # It is too sure of itself on new videos, so we soften it.
         own = (0.7 * trace.belief + 0.3 * self.grid_weight).softmax(dim=1)
