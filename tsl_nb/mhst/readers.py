@@ -61,9 +61,11 @@ def frame_belief(
     """Logits of (sentence, span, 2), from those of (sentence, clip)."""
     sure = excess_mass(logits, spans).amax(dim=1, keepdim=True).clamp(min=0)
     # Training blurs a peak's edges. Where it is clearly there, we sharpen them.
-    mass = excess_mass((1 + 12 * sure**8) * logits, spans)
+    mass = excess_mass((1 + 12 * sure**8).clamp(max=2) * logits, spans)
     size = (length(spans).clamp(min=1) / logits.shape[1]).log()
-    peak = ((30 * mass + weight).softmax(dim=1) * size).sum(1, keepdim=True)
+    # The width of the peak. Each clip too many costs about one logit.
+    best = (logits.shape[1] * mass + weight).softmax(dim=1)
+    peak = (best * size).sum(dim=1, keepdim=True)
     expected = log_typical.clamp(peak - 0.8, peak).to(peak).lerp(peak, sure**4)
     surprise = ((size - expected) / 0.3).square() / 2
     return 5 * mass / (1 - 0.9 * sure) - surprise + weight
