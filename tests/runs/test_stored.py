@@ -26,6 +26,14 @@ def test_stored_runs_still_answer_the_same(folder):
     np.testing.assert_allclose(moments, asked["moments"], atol=1e-2)
 
 
+def test_a_stored_run_on_joined_features_and_sentence_files_answers_the_same():
+    folder = STORED / "format-3/sentence-files"
+    asked = [folder / "slowfast.npy", folder / "clip.npy"], folder / "qid.npz"
+    expected = json.loads((folder / "answer.json").read_text())
+    moments = Localizer.load(folder, "cpu").locate(*asked, 24, top_k=1)
+    np.testing.assert_allclose(moments, expected, atol=1e-2)
+
+
 def test_labels_and_features_of_format_1_still_train(tmp_path):
     folder = STORED / "format-1/labelled"
     first, *_ = read_annotations(folder / "train.csv")
