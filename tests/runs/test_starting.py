@@ -120,7 +120,8 @@ def test_a_stored_run_is_taken_whole(first, new, monkeypatch):
         assert torch.equal(
             state[name].flatten()[: old[name].numel()], old[name].flatten()
         )
-    assert "training videos are not known" in said
+    noted = (first / "videos.safetensors").exists()
+    assert ("training videos are not known" in said) != noted
 
 
 def test_what_does_not_fit_is_named(trained, new):
