@@ -11,6 +11,7 @@ from tsl_nb.speed.benchmark import (
     run_case,
     time_extraction,
     time_reading,
+    time_start_up,
 )
 from tsl_nb.speed.by_hand import BY_HAND_CASES, plain, time_by_hand
 from tsl_nb.speed.models import (
@@ -60,6 +61,12 @@ def test_reading_and_extraction_are_timed(tmp_path):
     assert_times(time_reading(tmp_path, videos=12), 4)
     times = time_extraction(tmp_path, None, toy_model(tmp_path / "model"))
     assert times["least cosine between the two"] > 0.99
+
+
+@pytest.mark.slow
+def test_the_commands_whose_start_is_timed_succeed(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)  # papermill has tests of its own
+    assert_times(time_start_up(tmp_path), 3)
 
 
 @posix

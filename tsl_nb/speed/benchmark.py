@@ -146,7 +146,9 @@ def time_start_up(folder: Path) -> Times:
     """Whole commands with next to nothing to do."""
     data = write_random_dataset(folder / "data", 4)
     scripts = Path(sys.executable).parent
-    (folder / "p.jsonl").touch()
+    said = json.loads((data / "train.json").read_text())["0"]["sentences"][0]
+    answer = {"vid": "0", "query": said, "pred_relevant_windows": [[1, 30]]}
+    (folder / "p.jsonl").write_text(json.dumps(answer))
     commands: dict[str, list[Any]] = {
         "tsl --help": ["tsl", "--help"],
         "tsl score": ["tsl", "score", "p.jsonl", data / "train.json"],
