@@ -49,7 +49,7 @@ class Towers:
         )
         self.fingerprint = fingerprint_of(model, report["missing_keys"])
         self.model = model.eval().requires_grad_(False).to(device)
-        self.fast: Any = None  # a copy for pictures, once it is worth making
+        self.fast: Any = None  # a copy for pictures, made for the first
         self.has_text_tower = hasattr(model, "get_text_features")
         self.has_images = self.has_text_tower and hasattr(
             model, "get_image_features"
@@ -133,15 +133,13 @@ class Towers:
             p if isinstance(p, dict) else self.prepared(p) for p in pictures
         ]
         dtype = fastest_dtype(self.device)
-        # Laying out float32 weights does not pay for a few pictures.
-        if self.fast is None and (dtype != torch.float32 or len(each) >= 4):
+        if self.fast is None:
             self.fast = for_images(self.model, dtype)
         inputs = {}
         for name in each[0]:
             x = torch.cat([one[name] for one in each]).to(self.device)
             inputs[name] = x.to(dtype) if x.is_floating_point() else x
-        model = self.fast or self.model
-        vectors = model.get_image_features(**inputs).pooler_output
+        vectors = self.fast.get_image_features(**inputs).pooler_output
         return F.normalize(vectors.float(), dim=-1).cpu().numpy()
 
     @torch.inference_mode()
