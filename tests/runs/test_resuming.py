@@ -28,6 +28,7 @@ from tsl_nb import InputError, train
 from tsl_nb.runs import resuming
 from tsl_nb.runs.folders import open_run
 from tsl_nb.runs.tensors import read_tensors
+from tsl_nb.runs.watching import EVENTS
 from tsl_nb.training.recipes import PUBLISHED
 
 RESULTS = ["model.safetensors", "predictions.jsonl", "metrics.json"]
@@ -123,7 +124,10 @@ def test_a_disk_that_really_refuses_keeps_the_checkpoint(
     resource.prlimit(process.pid, resource.RLIMIT_FSIZE, (most, most))
     last = process.communicate()[1].splitlines()[-1]
     assert re.match(r"tsl: .*too large.*checkpoint\.safetensors", last)
-    assert contents(folder) == before
+    after = contents(folder)
+    # Resuming first adds the saved epoch's points to TensorBoard's curves.
+    assert after.pop(EVENTS, b"").startswith(before.pop(EVENTS, b""))
+    assert after == before
     assert weights(train(folder, **given)) == weights(whole)
 
 

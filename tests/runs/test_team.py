@@ -83,7 +83,7 @@ def test_ranks_agree_and_each_sentence_is_scored_once(two_nodes, tmp_path):
     for case in CASES:
         a, b = (torch.load(out / f"{case}-{rank}.pt") for rank in range(2))
         assert a["weights"].equal(b["weights"]), case
-        asked = a["asked"][1], b["asked"][1]  # val comes first, and then test
+        asked = a["asked"][-1], b["asked"][-1]  # test comes last
         assert len(asked[0]) == len(asked[1]) == 8
         assert sorted(asked[0] + asked[1]) == sorted(2 * list(range(8)))
 

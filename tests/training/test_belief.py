@@ -72,12 +72,13 @@ def test_windows_that_are_all_alike_share_the_probability():
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("model", ["apgn", "mhst"])
-def test_a_runs_scores_keep_their_promise(model, tmp_path):
+@pytest.mark.parametrize(("model", "limit"), [("apgn", 5), ("mhst", 10)])
+def test_a_runs_scores_keep_their_promise(model, limit, tmp_path):
+    """Over seeds, MHST is 3 to 9 points off here, and 17 to 19 uncalibrated."""
     data = write_dataset(tmp_path / "data", (24, 200, 200))
     given = TINY | {"model": model, "epochs": 12, "clips": 24}
     run = train(tmp_path / "run", dataset=data, **given)
-    assert run.metrics["calibration"]["error"] < 5
+    assert run.metrics["calibration"]["error"] < limit
     assert len(run.metrics["calibration"]["bins"]) > 2
 
     localizer = Localizer.load(run.folder)
